@@ -1,0 +1,84 @@
+"""Counter-based random numbers: each is a pure function of a key and a counter.
+
+The generator is SplitMix64 (Steele, Lea and Flood, 2014) read at any position. Keys are signed
+64-bit integers, which is how Python's reach a kernel.
+"""
+
+import hashlib
+
+import numpy as np
+
+from fastmcs_kernels.elementary import tail_quantile
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange
+
+_BLOCK = 4096
+
+
+def make_key(*parts: int | str) -> int:
+    """A key of its own for each sequence of parts, such as a seed, a purpose and a class."""
+    digest = hashlib.blake2b("/".join(map(str, parts)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+@inline
+def random_bits(key: int, counter: int) -> np.uint64:
+    """64 random bits."""
+    state = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@inline
+def substream(key: int, number: int) -> int:
+    """The key of the stream `number` under `key`."""
+    return np.int64(random_bits(key, number))  # type: ignore[return-value]
+
+
+@inline
+def uniform(key: int, counter: int) -> float:
+    """A float64 in (0, 1), never at either end."""
+    # 52 bits under the exponent of 1.0 make a float in [1, 2) with no conversion.
+    bits = (random_bits(key, counter) >> np.uint64(12)) | np.uint64(0x3FF0000000000000)
+    return np.uint64(bits).view(np.float64) - (1.0 - 2.0**-53)
+
+
+@inline
+def _normal_from(bits: np.uint64) -> np.float32:
+    """A standard normal from the low 32 bits: a sign, and a tail mass that reaches 6.3 sigma."""
+    signed = np.int32(bits)
+    tail = (np.float32(np.int32(signed & 0x7FFFFFFF)) + np.float32(0.5)) * np.float32(2.0**-32)
+    size: np.float32 = tail_quantile(tail)
+    return -size if signed < 0 else size
+
+
+@hot
+def fill_normals(key: int, start: int, out: Array) -> None:
+    """Fill the flat, even-sized `out` with normals, using `out.size / 2` counters from `start`."""
+    half = out.size // 2
+    first, second = out[:half], out[half:]
+    for i in range(half):
+        bits = random_bits(key, start + i)
+        first[i] = _normal_from(bits)
+        second[i] = _normal_from(bits >> np.uint64(32))
+
+
+@hot
+def fill_uniforms(key: int, start: int, out: Array) -> None:
+    """Fill the flat `out` with the uniforms at the counters from `start` on."""
+    for i in range(out.size):
+        out[i] = uniform(key, start + i)
+
+
+@kernel
+def _uniforms(key: int, out: Out) -> None:
+    for block in prange(-(-out.size // _BLOCK)):
+        start = np.int64(block) * _BLOCK
+        fill_uniforms(key, start, out[start : start + _BLOCK])  # type: ignore[arg-type]
+
+
+def uniforms(key: int, count: int) -> Array:
+    """The first `count` uniforms of a stream."""
+    out = np.empty(count)
+    _uniforms(key, out)
+    return out

@@ -1,0 +1,12 @@
+from hypothesis import HealthCheck, settings
+
+# No deadline: the first example of a test may compile its kernels.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")

@@ -29,6 +29,8 @@ Array: TypeAlias = NDArray[Any]
 Out: TypeAlias = Annotated[Any, "written in place"]
 
 prange: Callable[..., range] = numba.prange
+#: A `prange` index may be unsigned, and then turns sums with signed integers into floats.
+signed: Callable[[int], int] = np.int64  # type: ignore[assignment]
 
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 

@@ -9,7 +9,8 @@ import hashlib
 import numpy as np
 
 from fastmcs_kernels.elementary import tail_quantile
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
+from fastmcs_kernels.simd import array_at
 
 _BLOCK = 4096
 
@@ -43,24 +44,24 @@ def uniform(key: int, counter: int) -> float:
     return np.uint64(bits).view(np.float64) - (1.0 - 2.0**-53)
 
 
-@inline
-def _normal_from(bits: np.uint64) -> np.float32:
-    """A standard normal from the low 32 bits: a sign, and a tail mass that reaches 6.3 sigma."""
-    signed = np.int32(bits)
-    tail = (np.float32(np.int32(signed & 0x7FFFFFFF)) + np.float32(0.5)) * np.float32(2.0**-32)
-    size: np.float32 = tail_quantile(tail)
-    return -size if signed < 0 else size
-
-
 @hot
-def fill_normals(key: int, start: int, out: Array) -> None:
-    """Fill the flat, even-sized `out` with normals, using `out.size / 2` counters from `start`."""
-    half = out.size // 2
-    first, second = out[:half], out[half:]
-    for i in range(half):
-        bits = random_bits(key, start + i)
-        first[i] = _normal_from(bits)
-        second[i] = _normal_from(bits >> np.uint64(32))
+def fill_normals(key: int, start: int, singles: Array, out: Array) -> None:
+    """Write `singles.size` standard normals to the float64 `out`, two per counter from `start`.
+
+    `singles` is float32 scratch of even size. Each normal takes 32 bits: a sign, and a tail mass
+    that reaches 6.3 deviations. Three plain loops let each run at its full vector width.
+    """
+    words = array_at(singles.ctypes.data, singles.size // 2, np.uint64)
+    for i in range(words.size):
+        words[i] = random_bits(key, start + i)
+    for i in range(singles.size):
+        bits = np.float32(singles[i]).view(np.int32)
+        tail = (np.float32(np.int32(bits & 0x7FFFFFFF)) + np.float32(0.5)) * np.float32(2.0**-32)
+        size = tail_quantile(tail)
+        singles[i] = -size if bits < 0 else size
+    doubles = array_at(out.ctypes.data, singles.size, np.float64)
+    for i in range(singles.size):
+        doubles[i] = singles[i]
 
 
 @hot
@@ -73,8 +74,8 @@ def fill_uniforms(key: int, start: int, out: Array) -> None:
 @kernel
 def _uniforms(key: int, out: Out) -> None:
     for block in prange(-(-out.size // _BLOCK)):
-        start = np.int64(block) * _BLOCK
-        fill_uniforms(key, start, out[start : start + _BLOCK])  # type: ignore[arg-type]
+        start = signed(block) * _BLOCK
+        fill_uniforms(key, start, out[start : start + _BLOCK])
 
 
 def uniforms(key: int, count: int) -> Array:

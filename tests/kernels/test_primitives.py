@@ -100,7 +100,9 @@ def test_uniforms_follow_splitmix64():
 def test_normals_are_standard_and_independent():
     out = np.empty(400_000)
     fill = random.fill_normals
-    numba.njit(lambda key, out: fill(key, 0, out))(random.make_key(1), out)
+    numba.njit(lambda a, b, c, d: fill(a, b, c, d))(
+        random.make_key(1), 0, np.empty(out.size, "f4"), out
+    )
     assert stats.kstest(out, "norm").pvalue > 0.01
-    first, second = out.reshape(2, -1)
+    first, second = out.reshape(-1, 2).T
     assert abs(np.corrcoef([first[1:], second[1:], first[:-1]]) - np.eye(3)).max() < 0.01

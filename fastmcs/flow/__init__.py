@@ -1,0 +1,1 @@
+"""The one flow behind every sampler: survey, neighbours, plan, draw."""

@@ -1,0 +1,96 @@
+"""What a sampler decides for a class, and the draw kernel's recipe for it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastmcs_kernels.blend import Blend
+from fastmcs_kernels.cells import padded
+from fastmcs_kernels.choice import Choice, alias_table
+from fastmcs_kernels.draws import Recipe
+from fastmcs_kernels.jit import Array
+from fastmcs_kernels.noise import Noise, make_noise
+from fastmcs_kernels.overlap import Overlap
+
+_NO_ROWS = np.empty(0, np.int64)
+_NO_NOISE = Noise(np.empty((0, 0, 0)), _NO_ROWS, _NO_ROWS)
+_NO_OVERLAP = Overlap(np.empty((0, 0)), np.empty((0, 0, 0)), _NO_ROWS)
+_NO_BLEND = Blend(np.empty((0, 0), np.int64), np.empty(0), 0)
+
+
+@dataclass
+class Design:
+    """How to make rows from the m rows and d drawn columns of a class. By default: copies.
+
+    A row is a parent, moved by a step toward a partner, plus noise; the overlap rule then
+    redraws some cells. The columns' roles and bounds apply afterwards, whatever the sampler.
+    """
+
+    #: (m,): each row's weight as a parent.
+    weights: Array | None = None
+    #: (m, k): each parent's partners, numbered as in `GrowingClass.nearest`; -1 for none.
+    partners: Array | None = None
+    #: (m,): how many of them may be drawn.
+    n_partners: Array | None = None
+    #: (m, k, 2): the range of each pair's step, in place of 0 to 1.
+    steps: Array | None = None
+    #: In place of partners: a point (d,), and the fixed step that every row takes toward it.
+    pull: tuple[Array, float] | None = None
+    #: (components, rank, d): the noise is `normals @ factors[component[parent]]`.
+    factors: Array | None = None
+    #: (m,): 0 for all by default.
+    component: Array | None = None
+    #: MCS-GMM's rule, over the drawn columns, and each parent's (m,) border partner or -1.
+    overlap: Overlap | None = None
+    border: Array | None = None
+    #: LoRAS's combinations, over the drawn columns, in place of partners.
+    blend: Blend | None = None
+    #: For the report: anything that JSON can hold, or arrays.
+    findings: dict[str, Any] = field(default_factory=dict)
+    #: The same for each drawn column, as arrays whose last axis is d long.
+    column_findings: dict[str, Array] = field(default_factory=dict)
+
+    def recipe(self, key: int, rows: Array, size: int, columns: Array, drawn: Array) -> Recipe:
+        """The recipe over padded `rows`, of which the first `size` are the class's.
+
+        `columns` is as in `Recipe`, and `drawn` gives the positions of the drawn columns.
+        """
+        width = padded(rows.shape[1])
+
+        def widen(array: Array) -> Array:
+            if array.shape[-1] == width:
+                return array
+            wide = np.zeros((*array.shape[:-1], width))
+            wide[..., drawn] = array
+            return wide
+
+        def or_empty(array: Array | None) -> Array:
+            return _NO_ROWS if array is None else array.astype(np.int64, copy=False)
+
+        partners, steps = self.partners, self.steps
+        if self.pull is not None:
+            partners, steps = np.full((size, 1), len(rows)), np.full((size, 1, 2), self.pull[1])
+            rows = np.vstack([rows, widen(self.pull[0])])
+        threshold, alias = (
+            (np.empty(0), _NO_ROWS) if self.weights is None else alias_table(self.weights)
+        )
+        choice = Choice(
+            key,
+            threshold,
+            alias,
+            np.full((size, 1), -1) if partners is None else np.ascontiguousarray(partners),
+            or_empty(self.n_partners),
+            np.empty((0, 0, 2)) if steps is None else steps,
+            or_empty(self.border),
+        )
+        noise, overlap, blend = _NO_NOISE, _NO_OVERLAP, _NO_BLEND
+        if self.factors is not None and self.factors.size:
+            component = np.zeros(size, np.int64) if self.component is None else self.component
+            noise = make_noise(widen(self.factors), component)
+        if self.overlap is not None:
+            rules, gaussians, pair = self.overlap
+            overlap = Overlap(widen(rules), widen(gaussians), pair)
+        if self.blend is not None:
+            blend = self.blend._replace(deviations=widen(self.blend.deviations))
+        return Recipe(rows, columns, choice, noise, overlap, blend)

@@ -1,0 +1,187 @@
+"""A class that grows, as a sampler sees it, and the geometry of its distances."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmcs.flow.roles import Columns, Role
+from fastmcs.flow.survey import Part
+from fastmcs.neighbors import Neighbors, NeighborSearch
+from fastmcs.tables.base import Table
+from fastmcs_kernels.cells import Cells, matrix_cells, padded
+from fastmcs_kernels.jit import Array
+from fastmcs_kernels.survey import dominant_values, gather
+
+
+class Needs(NamedTuple):
+    """What a sampler wants to know of each class, beyond its rows."""
+
+    #: Each row's nearest rows within the class.
+    own: int = 0
+    #: Each row's nearest rows of any class.
+    nearest: int = 0
+    #: How many of the latter can be partners, so that their cells are needed.
+    partners: int = 0
+    #: The size of the sample that the rest is known by.
+    sample: int = 0
+
+
+class Geometry(NamedTuple):
+    """How rows become points and codes, for one class."""
+
+    #: Positions among the numeric columns, and their mapping as `gather` takes it.
+    numeric: Array
+    mapping: Array
+    #: Each categorical column's position, with the class's levels.
+    categories: tuple[tuple[int, Any], ...]
+
+    def points(self, table: Table, rows: Array, out: Array | None = None) -> Array:
+        return gather(table.cells().select(self.numeric), rows, self.mapping, out)
+
+    def codes(self, table: Table) -> Array:
+        codes = np.empty((len(table), len(self.categories)), np.int32)
+        for at, (column, levels) in enumerate(self.categories):
+            codes[:, at] = table.codes(column, levels)
+        return codes
+
+
+class GrowingClass:
+    """The m rows of a class. A sampler works on its d drawn columns.
+
+    Attributes
+    ----------
+    own : (m, k) int64
+        Each row's nearest rows of the class, with k cut to m - 1.
+    nearest, nearest_squared : (m, k)
+        Its nearest rows of any class, and their squared distances. A number from m on is a row
+        of the rest.
+    fallbacks : list of str
+        What the report should say was done in place of the plain method.
+    """
+
+    def __init__(
+        self, label: Any, key: int, kept: Part, columns: Columns, n_rows: int, scale: bool
+    ) -> None:
+        self.label, self.key, self.columns, self._scale = label, key, columns, scale
+        self._kept = kept
+        #: Positions among the kept rows.
+        self.members = kept.labels.matches(label).nonzero()[0]
+        self.size, self.n_rest = len(self.members), n_rows - len(self.members)
+        self.row_numbers = kept.row_numbers[self.members]
+        self._table = kept.table if self.size == len(kept.table) else kept.table.take(self.members)
+        self._everyone = np.arange(self.size)
+        self._roles = columns.roles[columns.schema.numeric]
+        n_numeric = len(self._roles)
+        #: (m, padded numeric columns), NaN where missing.
+        self.cells = np.zeros((self.size, padded(n_numeric)))
+        gather(self._table.cells(), self._everyone, None, self.cells)
+        tally = np.empty((3, self.cells.shape[1]))
+        dominant_values(self.cells, tally)
+        self.dominant, n_dominant, self._n_present = tally[:, :n_numeric]
+        self._varies = n_dominant < self._n_present
+        #: Positions among the numeric columns.
+        self.drawn = ((self._roles <= Role.INTEGER.value) & (self._n_present > 0)).nonzero()[0]
+        self.fallbacks: list[str] = []
+        self.own = self.nearest = np.empty((self.size, 0), np.int64)
+        self.nearest_squared = np.empty((self.size, 0))
+        #: The row numbers and numeric cells of the rest's rows that can be partners.
+        self.foreign_numbers, self.foreign_cells = self.members[:0], np.empty((0, n_numeric))
+
+    @property
+    def varies(self) -> Array:
+        """Which drawn columns have more than one value in the class."""
+        return self._varies[self.drawn]
+
+    @property
+    def foreign(self) -> Array:
+        """Which of the `nearest` rows are of another class."""
+        return self.nearest >= self.size
+
+    def weights_or_uniform(self, weights: Array, condition: str) -> Array | None:
+        """`weights`, unless no row meets the `condition` for having any."""
+        if weights.any():
+            return weights
+        self.fallbacks.append(f"No row {condition}: all rows have the same weight.")
+        return None
+
+    @property
+    def identical(self) -> bool:
+        """Whether the rows agree in every column that distances use."""
+        if (self._varies & (self._roles <= Role.FLAG.value)).any():
+            return False
+        return bool((self._codes == self._codes[0]).all())
+
+    @property
+    def ranges(self) -> Array:
+        """The range of each drawn column over all rows."""
+        low, high = self.columns.observed[:, self.drawn]
+        return np.asarray(high - low)
+
+    def rows(self) -> Array:
+        """(m, d): the drawn columns, with the class's median for a missing value."""
+        return self._filled(self._table.cells(), self._everyone)
+
+    def rest(self) -> Array:
+        """The sampled rows that are not of the class, in the form of `rows`."""
+        others = self._locate(self._kept.sampled)[1].nonzero()[0]
+        return self._filled(matrix_cells(self._kept.sample), others)
+
+    def _locate(self, row_numbers: Array) -> tuple[Array, Array]:
+        """Each row's position in the class, and whether it has none."""
+        at = np.minimum(self.row_numbers.searchsorted(row_numbers), self.size - 1)
+        return at, self.row_numbers[at] != row_numbers
+
+    def _filled(self, cells: Cells, rows: Array) -> Array:
+        mapping = self._mapping[:, self.drawn] if self.columns.gaps.any() else None
+        return gather(cells.select(self.drawn), rows, mapping)
+
+    @cached_property
+    def _mapping(self) -> Array:
+        """For all numeric columns: medians for gaps, no shift and no scale."""
+        mapping = np.zeros((3, len(self._roles)))
+        mapping[2] = 1
+        if self.columns.gaps.any():
+            used = (self._roles <= Role.FLAG.value) & (self._n_present > 0)
+            gappy = (used & self.columns.gaps).nonzero()[0]
+            mapping[0, gappy] = np.nanmedian(self.cells[:, gappy], axis=0)
+        return mapping
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        numeric = ((self._roles <= Role.FLAG.value) & (self._n_present > 0)).nonzero()[0]
+        mapping = self._mapping[:, numeric]
+        if self._scale:
+            low, high = self.columns.observed[:, numeric]
+            mapping[1] = low
+            mapping[2] = 1 / np.maximum(high - low, 1e-300)
+        categorical = (self.columns.roles == Role.CATEGORY.value).nonzero()[0].tolist()
+        return Geometry(numeric, mapping, tuple((at, self._table.levels(at)) for at in categorical))
+
+    @cached_property
+    def _codes(self) -> Array:
+        return self.geometry.codes(self._table)
+
+    def search(self) -> NeighborSearch:
+        """A search for the nearest rows to the class's own."""
+        points, mismatch = self.geometry.points(self._table, self._everyone), 1.0
+        if self._codes.size and points.size:
+            # Categories must count for something even where most numeric columns are constant.
+            variances = points.var(axis=0) * self._varies[self.geometry.numeric]
+            mismatch = float(np.median(variances) or variances.mean() or 1.0)
+        return NeighborSearch(points, self._codes, mismatch)
+
+    def cut(self, k: int, available: int, where: str) -> int:
+        """`k`, or the number of rows that there are, which the report then mentions."""
+        if k > available:
+            self.fallbacks.append(f"Used {available} neighbours {where}, not {k}: too few rows.")
+        return min(k, available)
+
+    def set_nearest(self, found: Neighbors, n_partners: int) -> None:
+        """Take in the nearest rows of any class, given by row number."""
+        at, foreign = self._locate(found.rows)
+        self.nearest, self.nearest_squared = np.where(foreign, self.size, at), found.squared
+        if n_partners:
+            wanted = foreign & (np.arange(foreign.shape[1]) < n_partners)
+            self.foreign_numbers, order = np.unique(found.rows[wanted], return_inverse=True)
+            self.nearest[wanted] += order

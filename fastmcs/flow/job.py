@@ -1,0 +1,71 @@
+"""One fit, as the passes that it needs. Memory, files and clusters differ only in running them."""
+
+import warnings
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any
+
+from fastmcs.flow.design import Design
+from fastmcs.flow.fitted import Fitted
+from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.flow.nearest import find_neighbors
+from fastmcs.flow.passes import Pass
+from fastmcs.flow.plan import Plan
+from fastmcs.flow.roles import Declarations, Role
+from fastmcs.flow.survey import Survey, Surveyor, sample_rows
+from fastmcs_kernels.cells import Cells
+from fastmcs_kernels.random import make_key
+
+
+def _warn_of_copies(growing: GrowingClass, cause: str) -> None:
+    growing.fallbacks.append(f"The new rows are copies: the class has {cause}.")
+    message = f"The class {growing.label!r} has {cause}, so its new rows are copies."
+    warnings.warn(message, UserWarning, stacklevel=2)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A sampler's checked parameters, for an input whose class counts are known."""
+
+    design: Callable[[GrowingClass], Design]
+    needs: Needs
+    declarations: Declarations
+    scale: bool
+    seed: int
+    counts: dict[Any, int]
+    added: dict[Any, int]
+
+    def passes(self, mirror: Cells | None = None) -> Generator[Pass, Any, Fitted]:
+        """Yield each pass, and be sent the state that it ends on."""
+        n_rows, declared = sum(self.counts.values()), self.declarations
+        keys = {
+            label: make_key(self.seed, "class", number)
+            for number, label in enumerate(self.counts)
+            if self.added.get(label)
+        }
+        sampled = sample_rows(n_rows, self.needs.sample, make_key(self.seed, "sample"))
+        checked = declared.roles[declared.schema.numeric] != Role.PASSTHROUGH.value
+        surveyor = Surveyor(tuple(keys), sampled, checked, mirror)
+        survey = yield Pass("survey", Survey(), surveyor, Survey.merge)
+        columns, kept = declared.settle(survey.facts), survey.kept()
+        del survey
+
+        classes = [
+            GrowingClass(label, key, kept, columns, n_rows, self.scale)
+            for label, key in keys.items()
+        ]
+        varied = []
+        for growing in classes:
+            if growing.size == 1:
+                _warn_of_copies(growing, "only one row")
+                continue
+            if not len(growing.drawn):
+                _warn_of_copies(growing, "no column that can be drawn")
+            elif growing.identical:
+                _warn_of_copies(growing, "only identical rows")
+                continue
+            varied.append(growing)
+        yield from find_neighbors(varied, self.needs)
+
+        plans = tuple(Plan.build(g, self.design(g) if g in varied else Design()) for g in classes)
+        return Fitted(self.seed, self.counts, self.added, columns, plans, kept.table, kept.labels)

@@ -1,0 +1,1 @@
+"""The samplers: a shared base, and one plan builder per method."""

@@ -1,0 +1,121 @@
+"""MCS-GMM."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmcs._parameters import check_choice, check_integer, check_number
+from fastmcs.flow.design import Design
+from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.samplers._gaussians import fit_per_side, fit_unlabelled, standardise
+from fastmcs.samplers._overlap import apply_overlap_rule
+from fastmcs.samplers.base import Sampler
+from fastmcs.tables.base import Schema
+from fastmcs_kernels.overlap import BORDER, INTERPOLATE, distance_ratios
+
+MAX_PAPER_COLUMNS = 2_000
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class MCSGMM(Sampler):
+    """Monte Carlo oversampling under Gaussian mixtures.
+
+    Gaussians of the class and of the rest show where the two overlap in each column. A new cell
+    is drawn away from that overlap, or interpolated where there is no such place. Parents are
+    weighted by the class's density and by how close other classes come.
+
+    Parameters
+    ----------
+    variant : {"robust", "paper"}, default="robust"
+        "robust" fits a mixture to each side, tempers the density, and never interpolates toward
+        another class. "paper" is the method as published.
+    k_neighbors : int, default=5
+        How many nearest rows decide a parent's weight, and how many of its class can be its
+        partner.
+    n_components : int, default=3
+        The most components in each of the robust variant's mixtures.
+    smoothing : float, default=0.3
+        The robust variant's noise on interpolated cells, in deviations of the parent's component.
+    {shared}
+
+    References
+    ----------
+    Chen, Hou and Lei, "A new Monte Carlo sampling method based on Gaussian Mixture Model for
+    imbalanced data classification", Mathematical Biosciences and Engineering 20(10), 2023.
+
+    Examples
+    --------
+    >>> from fastmcs import MCSGMM
+    >>> X, y = [[0.5], [1.5], [7.1], [8.2], [9.3], [9.9]], [1, 1, 0, 0, 0, 0]
+    >>> sampler = MCSGMM(random_state=0)
+    >>> sampler.fit_resample(X, y)[1]
+    [1, 1, 0, 0, 0, 0, 1, 1]
+    >>> sampler.report_.to_dict()["classes"][1]["categories"]
+    {0: 'A'}
+    """
+
+    variant: str = "robust"
+    k_neighbors: int = 5
+    n_components: int = 3
+    smoothing: float = 0.3
+    scale: bool = True
+
+    def _needs(self, schema: Schema) -> Needs:
+        check_choice("variant", self.variant, ("robust", "paper"))
+        check_integer("n_components", self.n_components)
+        check_number("smoothing", self.smoothing)
+        k, n_numeric = check_integer("k_neighbors", self.k_neighbors), max(len(schema.numeric), 1)
+        if self.variant == "robust":
+            # A few diagonal Gaussians are known well from far fewer rows than a full covariance.
+            return Needs(own=k, nearest=k, sample=min(8_192, max(2**19 // n_numeric, 256)))
+        if n_numeric > MAX_PAPER_COLUMNS:
+            raise ValueError(
+                f"X has {n_numeric:,} numeric columns, and variant='paper' takes at most "
+                f"{MAX_PAPER_COLUMNS:,}, since it fits full covariances to all rows."
+            )
+        sample = min(50_000, max(2**21 // n_numeric, 2 * n_numeric))
+        return Needs(own=k, nearest=k, partners=2, sample=sample)
+
+    def _design(self, growing: GrowingClass) -> Design:
+        ratios = np.empty(growing.size)
+        distance_ratios(growing.nearest_squared, growing.foreign, ratios)
+        if not growing.varies.any():
+            return Design(weights=ratios, partners=growing.own)
+
+        # 1. Gaussians for the class and for the rest.
+        sides, robust = standardise(growing), self.variant == "robust"
+        if robust:
+            gaussians = fit_per_side(sides, int(self.n_components), growing.key)
+        else:
+            gaussians = fit_unlabelled(sides, growing.n_rest)
+
+        # 2. Each cell's place in the overlap.
+        overlap, column_findings = apply_overlap_rule(sides, gaussians)
+
+        # 3. The parents' weights (eq. 31).
+        log_density = gaussians.log_density
+        if robust:
+            tempered = (log_density - np.median(log_density)) * min(1, 2 / sides.rows.shape[1])
+            density = np.exp(np.minimum(tempered, np.log(2)))
+        else:
+            density = np.exp(log_density - log_density.max())
+        design = Design(
+            weights=density * ratios,
+            overlap=overlap,
+            findings=gaussians.findings,
+            column_findings=column_findings,
+        )
+
+        # 4. Partners, for the cells that are interpolated and not drawn.
+        rules = overlap.rules[:, sides.varies]
+        interpolates, on_border = (rules == INTERPOLATE).any(axis=1), (rules == BORDER).any(axis=1)
+        if robust:
+            interpolates |= on_border
+            design.factors = sides.in_units(self.smoothing * gaussians.factors)
+            design.component = gaussians.component
+        else:
+            second = growing.foreign[:, 0] & ~growing.foreign[:, :2].all(axis=1)
+            nearest = growing.nearest[np.arange(growing.size), second.astype(int)]
+            design.border = np.where(on_border, nearest, -1)
+        design.partners = np.where(interpolates[:, None], growing.own, -1)
+        return design

@@ -1,0 +1,160 @@
+"""Numeric columns of any dtype and layout, read and written as float64 tiles.
+
+Kernels get the columns' addresses in place of arrays. One compiled signature then serves every
+input, and a frame's separate columns need no copy.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmcs_kernels.jit import Array, hot, inline
+from fastmcs_kernels.simd import LANES64, array_at, load, load_doubles, store_doubles
+
+#: The dtypes that kernels read and write. A dtype's position is its kind.
+DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")))
+_KINDS = {dtype: kind for kind, dtype in enumerate(DTYPES)}
+ADDRESS, STRIDE, KIND, ITEMSIZE = range(4)
+TILE_ROWS = 64
+
+
+class Cells(NamedTuple):
+    """A view of columns. It owns nothing: keep the arrays alive, and never store or pickle it."""
+
+    #: (columns, 4): each column's ADDRESS, STRIDE in bytes, KIND and ITEMSIZE.
+    columns: Array
+    #: Whether all have one dtype and lie side by side in each row.
+    adjacent: bool
+
+    def select(self, positions: Array) -> "Cells":
+        """The columns at these ascending positions."""
+        if len(positions) == len(self.columns):
+            return self
+        return Cells(self.columns[positions], False)
+
+    def skip(self, n_rows: int) -> "Cells":
+        """The same columns, from row `n_rows` on."""
+        if not n_rows:
+            return self
+        columns = self.columns.copy()
+        columns[:, ADDRESS] += n_rows * columns[:, STRIDE]
+        return Cells(columns, self.adjacent)
+
+
+def _describe(array: Array) -> tuple[int, int, int, int]:
+    return array.ctypes.data, array.strides[0], _KINDS[array.dtype], array.itemsize
+
+
+def matrix_cells(matrix: Array) -> Cells:
+    """The columns of a 2-D array."""
+    columns = np.empty((matrix.shape[1], 4), np.int64)
+    columns[:] = _describe(matrix)
+    columns[:, ADDRESS] += np.arange(len(columns)) * matrix.strides[1]
+    return Cells(columns, len(columns) > 0 and matrix.strides[1] == matrix.itemsize)
+
+
+def column_cells(arrays: Sequence[Array]) -> Cells:
+    """1-D arrays, as columns."""
+    return Cells(np.array([_describe(array) for array in arrays], np.int64).reshape(-1, 4), False)
+
+
+def padded(n_columns: int) -> int:
+    """The width of a tile's row: whole vectors on every CPU."""
+    return -(-n_columns // 8) * 8
+
+
+@inline
+def _read(address: int, kind: int) -> np.float64:
+    if kind == 2:
+        return np.float64(array_at(address, 1, np.int64)[0])
+    if kind == 3:
+        return np.float64(array_at(address, 1, np.int32)[0])
+    if kind == 4:
+        return np.float64(array_at(address, 1, np.int16)[0])
+    if kind == 5:
+        return np.float64(array_at(address, 1, np.int8)[0])
+    if kind == 6:
+        return np.float64(array_at(address, 1, np.uint64)[0])
+    if kind == 7:
+        return np.float64(array_at(address, 1, np.uint32)[0])
+    if kind == 8:
+        return np.float64(array_at(address, 1, np.uint16)[0])
+    return np.float64(array_at(address, 1, np.uint8)[0])
+
+
+@inline
+def _write(address: int, itemsize: int, whole: np.int64) -> None:
+    # Within a type's range, signed and unsigned have the same low bits.
+    if itemsize == 8:
+        array_at(address, 1, np.int64)[0] = whole
+    elif itemsize == 4:
+        array_at(address, 1, np.int32)[0] = whole
+    elif itemsize == 2:
+        array_at(address, 1, np.int16)[0] = whole
+    else:
+        array_at(address, 1, np.int8)[0] = whole
+
+
+@inline
+def _load_row(source: Array, tile: Array, offset: int) -> None:
+    for j in range(0, source.size, LANES64):
+        left = source.size - j
+        store_doubles(tile, offset + j, load_doubles(source, j, left), left)
+
+
+@inline
+def _store_row(tile: Array, offset: int, target: Array) -> None:
+    for j in range(0, target.size, LANES64):
+        store_doubles(target, j, load(tile, offset + j), target.size - j)
+
+
+@hot
+def load_tile(cells: Cells, rows: Array, tile: Array) -> None:
+    """Read the cells of `rows` into the first rows and columns of the 2-D `tile`."""
+    n_columns, width = len(cells.columns), tile.shape[1]
+    for j in range(n_columns):
+        address, stride, kind, _ = cells.columns[j]
+        if cells.adjacent and kind < 2:
+            for i in range(rows.size):
+                at = address + rows[i] * stride
+                if kind == 0:
+                    _load_row(array_at(at, n_columns, np.float64), tile, i * width)
+                else:
+                    _load_row(array_at(at, n_columns, np.float32), tile, i * width)
+            return
+        if kind == 0:
+            for i in range(rows.size):
+                tile[i, j] = array_at(address + rows[i] * stride, 1, np.float64)[0]
+        elif kind == 1:
+            for i in range(rows.size):
+                tile[i, j] = array_at(address + rows[i] * stride, 1, np.float32)[0]
+        else:
+            for i in range(rows.size):
+                tile[i, j] = _read(address + rows[i] * stride, kind)
+
+
+@hot
+def store_tile(tile: Array, count: int, cells: Cells, first_row: int) -> None:
+    """Write `count` rows of a padded tile from `first_row` on. Integers must be in range."""
+    n_columns, width = len(cells.columns), tile.shape[1]
+    for j in range(n_columns):
+        address, stride, kind, itemsize = cells.columns[j]
+        address += first_row * stride
+        if cells.adjacent and kind < 2:
+            for i in range(count):
+                at = address + i * stride
+                if kind == 0:
+                    _store_row(tile, i * width, array_at(at, n_columns, np.float64))
+                else:
+                    _store_row(tile, i * width, array_at(at, n_columns, np.float32))
+            return
+        if kind == 0:
+            for i in range(count):
+                array_at(address + i * stride, 1, np.float64)[0] = tile[i, j]
+        elif kind == 1:
+            for i in range(count):
+                array_at(address + i * stride, 1, np.float32)[0] = tile[i, j]
+        else:
+            for i in range(count):
+                _write(address + i * stride, itemsize, np.int64(tile[i, j]))

@@ -119,6 +119,20 @@ def splat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic
+def splat_at(_: Any, array: Any, offset: Any) -> Any:
+    """The element at `offset` in every lane. Unlike an index, it costs no test for a negative."""
+    vector = _native(array.dtype)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pointer = _pointer(
+            context, builder, sig, args, _I64(1), context.get_value_type(array.dtype)
+        )
+        return broadcast(builder, builder.load(pointer), vector.lanes)
+
+    return (vector(array, types.intp), emit) if _is_flat(array) else None
+
+
+@intrinsic
 def mask_bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
 
@@ -154,6 +168,30 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(code, _I32(0))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def transpose(_: Any, array: Any, offset: Any) -> Any:
+    """Transpose in place the square of as many vectors as lanes that starts at `offset`."""
+    lanes = _native(array.dtype).lanes
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        kind = context.get_value_type(_native(array.dtype))
+        first = _pointer(context, builder, sig, args, _I64(lanes * lanes), kind)
+        pointers = [builder.gep(first, [_I64(row)]) for row in range(lanes)]
+        rows = [builder.load(pointer, align=1) for pointer in pointers]
+        # Each round swaps one bit of the row's number with the same bit of the lane's.
+        for bit in (1 << power for power in range(lanes.bit_length() - 1)):
+            low = [lanes + lane - bit if lane & bit else lane for lane in range(lanes)]
+            orders = [ir.VectorType(_I32, lanes)([i + step for i in low]) for step in (0, bit)]
+            rows = [
+                builder.shuffle_vector(rows[row & ~bit], rows[row | bit], orders[bool(row & bit)])
+                for row in range(lanes)
+            ]
+        for row, pointer in zip(rows, pointers, strict=True):
+            builder.store(row, pointer, align=1)
+
+    return (types.none(array, types.intp), emit) if _is_flat(array) and array.mutable else None
 
 
 @intrinsic

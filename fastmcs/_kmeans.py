@@ -1,37 +1,59 @@
 """Seeded k-means."""
 
+import math
+
 import numpy as np
 
-from fastmcs._blas import one_blas_thread
 from fastmcs_kernels.jit import Array
-from fastmcs_kernels.random import uniforms
+from fastmcs_kernels.kmeans import Progress, Trials, advance
+from fastmcs_kernels.mixture_tiles import TILE, aligned, as_rows, padded, schedule
 
 
 def kmeans(
-    rows: Array, n_clusters: int, key: int, *, weights: Array | None = None, max_iter: int = 30
+    rows: Array,
+    n_clusters: int,
+    key: int,
+    *,
+    weights: Array | None = None,
+    max_iter: int = 30,
+    tol: float = 1e-4,
 ) -> tuple[Array, Array]:
     """The centres and each row's nearest one, by Lloyd's iterations from a k-means++ start.
 
-    With fewer distinct rows than clusters, the spare centres repeat others and get no rows.
+    It stops when the sum of squared distances falls by less than the share `tol`. With fewer
+    distinct rows than clusters, the spare centres repeat others and get no rows.
     """
-    weights = np.ones(len(rows)) if weights is None else weights
-    origin = rows.mean(axis=0)
-    rows = rows - origin
-    centres = np.empty((n_clusters, rows.shape[1]))
-    nearest, labels = np.full(len(rows), np.inf), np.zeros(len(rows), dtype=np.intp)
-    for cluster, draw in enumerate(uniforms(key, n_clusters)):
-        odds = np.cumsum(weights * nearest if cluster else weights)
-        centres[cluster] = rows[np.searchsorted(odds, draw * odds[-1])]
-        distances = np.square(rows - centres[cluster]).sum(axis=1)
-        labels[distances < nearest] = cluster
-        nearest = np.minimum(nearest, distances)
-    for _ in range(max_iter if nearest.any() else 0):
-        for cluster in np.unique(labels[weights > 0]):
-            own = labels == cluster
-            centres[cluster] = np.average(rows[own], axis=0, weights=weights[own])
-        before = labels
-        with one_blas_thread():
-            labels = (np.square(centres).sum(axis=1) - 2 * rows @ centres.T).argmin(axis=1)
-        if np.array_equal(before, labels):
-            break
-    return centres + origin, labels
+    n_rows, n_columns = rows.shape
+    width = padded(n_columns)
+    plan = schedule(n_rows, (n_clusters + 4) * (n_columns + 4), n_clusters * width)
+    n_trials = 2 + int(math.log(n_clusters))
+    trials = Trials(
+        np.empty((n_trials, n_columns)),
+        aligned(n_trials, plan.n_tiles * TILE),
+        np.empty((n_trials, plan.n_tiles)),
+    )
+    share = key % 2**52 / 2**52
+    if weights is None:
+        trials.centres[:] = rows[int(share * n_rows)]
+    else:
+        odds = np.cumsum(weights, dtype=np.float64)
+        trials.centres[:] = rows[np.searchsorted(odds, (1 - share) * odds[-1])]
+    centres, labels = np.empty((n_clusters, n_columns)), np.empty(n_rows, dtype=np.intp)
+    scratch = aligned(plan.n_workers, 5, padded(TILE * width))
+    sums = aligned(plan.n_slots, n_clusters, width)
+    data, progress = as_rows(rows, weights), Progress(False, 0, 0, 0, math.inf)
+    while not progress.finished:
+        progress = advance(
+            data,
+            centres,
+            trials,
+            labels,
+            scratch,
+            sums,
+            plan,
+            key,
+            int(max_iter),
+            float(tol),
+            progress,
+        )
+    return centres, labels

@@ -1,0 +1,200 @@
+"""EM for Gaussian mixtures: the update, the factorisation and the loop around the passes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel
+from fastmcs_kernels.mixture_sweep import (
+    COUNTS,
+    FIRSTS,
+    PRODUCTS,
+    SCORE,
+    SQUARES,
+    Model,
+    sweep,
+)
+from fastmcs_kernels.mixture_tiles import LANES, Rows, Schedule, shape_of
+from fastmcs_kernels.simd import fma, load, load_doubles, splat_at, store, store_doubles
+
+RUNNING, FINISHED, CONVERGED, SINGULAR = range(4)
+
+# Added to each count, in rows of mean weight, so that an emptied component stays defined.
+_TINY_COUNT = 10 * 2.0**-52
+# A variance is a mean square less a squared shift. Past this ratio it loses too many digits.
+_CANCELLATION = 1e3
+_MOST_REPEATS = 3
+
+
+class Progress(NamedTuple):
+    """Where a run stands between two kernel calls."""
+
+    status: int
+    iteration: int
+    step: int  # The rounds of the pass, then one factorisation per component.
+    repeats: int  # Of this iteration's pass, about better anchors.
+    bound: float  # The mean log density in the last pass.
+    change: float  # From the one before.
+
+
+@inline
+def _subtract(matrix: Array, target: int, source: int, count: int, multiple: Array) -> None:
+    for i in range(0, count, LANES):
+        cells = load_doubles(matrix, target + i, count - i)
+        cells = fma(load_doubles(matrix, source + i, count - i), -multiple, cells)
+        store_doubles(matrix, target + i, cells, count - i)
+
+
+@hot
+def _factorise(covariance: Array, mend: bool, factor: Array) -> bool:
+    """Write the upper Cholesky factor of the inverse of `covariance`; say whether there is one.
+
+    With `mend`, where rounding has swallowed the ridge the diagonal is raised until there is.
+    """
+    n_rows, n_columns = covariance.shape
+    width = factor.shape[1]
+    if n_rows == 1:
+        for j in range(n_columns):
+            if not 0.0 < covariance[0, j] < math.inf:
+                return False
+            factor[0, j] = 1.0 / math.sqrt(covariance[0, j])
+        return True
+    # Row i holds the inverse factor up to the diagonal, and the direct factor beyond it.
+    i, lift = 0, 1e-13
+    while i < n_rows:
+        for j in range(n_rows):
+            factor[i, j] = covariance[i, j] if j >= i else 0.0
+        for j in range(i):
+            multiple = splat_at(factor, j * width + i)
+            _subtract(factor, i * width, j * width, j + 1, multiple)
+            _subtract(factor, i * width + i, j * width + i, n_rows - i, multiple)
+        if factor[i, i] > 1e-14 * covariance[i, i]:
+            scale = 1.0 / math.sqrt(factor[i, i])
+            factor[i, i] = 1.0
+            for at in range(i * width, (i + 1) * width, LANES):
+                store(factor, at, load(factor, at) * scale)
+            i += 1
+        elif mend and lift < 1e-5:
+            for j in range(n_rows):
+                covariance[j, j] *= 1.0 + lift
+            i, lift = 0, lift * 10.0
+        else:
+            return False
+    for i in range(n_rows):
+        for j in range(i):
+            factor[j, i] = factor[i, j]
+            factor[i, j] = 0.0
+    return True
+
+
+@serial_kernel
+def factorise(covariance: Out, mend: bool, factor: Out) -> bool:
+    """`_factorise`, for (d or 1, d) and a zeroed (d or 1, padded d)."""
+    return _factorise(covariance, mend, factor)
+
+
+@hot
+def _update(
+    sums: Array,
+    n_rows: int,
+    ridge: float,
+    anchors: Array,
+    weights: Array,
+    covariances: Array,
+) -> tuple[float, bool]:
+    """Move the anchors to the new means, and set the weights and covariances.
+
+    Returns the mean log density, and whether the anchors were near enough to be accurate.
+    """
+    n_components, n_columns = anchors.shape
+    whole = sums[0]
+    for slot in range(1, sums.shape[0]):
+        for at in range(0, whole.size, LANES):
+            store(whole, at, load(whole, at) + load(sums, slot * whole.size + at))
+    mass = 0.0
+    for k in range(n_components):
+        mass += whole[k, COUNTS, 0]
+    tiny = _TINY_COUNT * mass / n_rows
+    accurate = True
+    for k in range(n_components):
+        count = whole[k, COUNTS, 0] + tiny
+        weights[k] = count / (mass + n_components * tiny)
+        scale = 1.0 / count
+        for i in range(n_columns):
+            shift = whole[k, FIRSTS, i] * scale
+            whole[k, FIRSTS, i] = shift
+            anchors[k, i] += shift
+            variance = max(whole[k, SQUARES, i] * scale - shift * shift, 0.0) + ridge
+            accurate &= shift * shift <= _CANCELLATION * variance
+            if covariances.shape[1] == 1:
+                covariances[k, 0, i] = variance
+                continue
+            covariances[k, i, i] = variance
+            for j in range(i):
+                covariance = whole[k, PRODUCTS + i, j] * scale - shift * whole[k, FIRSTS, j]
+                covariances[k, i, j] = covariances[k, j, i] = covariance
+    return whole[0, COUNTS, 1] / mass, accurate
+
+
+@hot
+def _adopt(model: Model, k: int, weight: float) -> None:
+    """Make the component's anchor its mean, and set its peak."""
+    peak = math.log(weight)
+    for j in range(model.means.shape[1]):
+        model.means[k, j] = model.anchors[k, j]
+        peak += math.log(model.factors[k, j % model.factors.shape[1], j] / math.sqrt(math.tau))
+    model.peaks[k] = peak
+
+
+@kernel
+def advance(
+    rows: Rows,
+    model: Out,
+    weights: Out,
+    covariances: Out,
+    scores: Out,
+    scratch: Out,
+    sums: Out,
+    bounds: Out,
+    plan: Schedule,
+    task: int,
+    ridge: float,
+    max_iter: int,
+    tol: float,
+    progress: Progress,
+) -> Progress:
+    """Take up to `plan.steps_per_call` steps, and write the bound of each iteration that ends."""
+    status, iteration, step, repeats, bound, change = progress
+    for _ in range(plan.steps_per_call):
+        if step < plan.n_rounds:
+            if plan.n_workers == 1:
+                sweep(rows, model, scores, task, plan, step, 0, scratch, sums)
+            else:
+                for worker in prange(plan.n_workers):
+                    sweep(rows, model, scores, task, plan, step, np.int64(worker), scratch, sums)  # type: ignore[arg-type]
+        else:
+            k = step - plan.n_rounds
+            if not _factorise(covariances[k], ridge > 0.0, model.factors[k]):
+                status = SINGULAR
+                break
+            _adopt(model, k, weights[k])
+        step += 1
+        if step == plan.n_rounds:
+            if task == SCORE:
+                status = FINISHED
+                break
+            mean, accurate = _update(
+                sums, shape_of(rows)[0], ridge, model.anchors, weights, covariances
+            )
+            if accurate or repeats == _MOST_REPEATS:
+                bound, change, repeats = mean, mean - bound, 0
+            else:
+                step, repeats = 0, repeats + 1
+        elif step == plan.n_rounds + weights.size:
+            bounds[iteration - progress.iteration] = bound
+            iteration, step = iteration + 1, 0
+            if abs(change) < tol or iteration == max_iter:
+                status = CONVERGED if abs(change) < tol else FINISHED
+                break
+    return Progress(status, iteration, step, repeats, bound, change)

@@ -28,7 +28,7 @@ class Whitening(NamedTuple):
     resolution: Array
 
 
-def whiten(rows: Array, precision: float = _EPSILON) -> Whitening:
+def whiten(rows: Array, precision: float | Array = _EPSILON) -> Whitening:
     """Whiten finite float64 `rows`, whose cells were rounded to the relative `precision`.
 
     With fewer rows than columns, no d x d matrix is formed.
@@ -69,3 +69,11 @@ def whiten(rows: Array, precision: float = _EPSILON) -> Whitening:
     factor = np.ascontiguousarray((axes * lengths).T * (scale * varies))
     projection = axes / lengths * inverse_scale[:, None]
     return Whitening(mean, rank, factor, whitened, projection, scale * math.sqrt(floor))
+
+
+def triangular(factor: Array) -> Array:
+    """The upper triangular factor of the same covariance, from which draws take half the time."""
+    with one_blas_thread():
+        upper = np.asarray(np.linalg.qr(factor, mode="r"))
+    # LAPACK's signs are arbitrary, and would make a seed's rows jump with the data's last bits.
+    return upper * np.copysign(1.0, upper.diagonal())[:, None]

@@ -11,10 +11,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmcs._bandwidth import check_bandwidth, choose_bandwidth, spans
 from fastmcs._blas import one_blas_thread
-from fastmcs._parameters import use_threads
-from fastmcs._whitening import whiten
+from fastmcs._memory import allocating
+from fastmcs._parameters import RandomStateLike, check_integer, resolve_seed, use_threads
+from fastmcs._whitening import triangular, whiten
+from fastmcs.flow.design import Design
+from fastmcs_kernels import draws
+from fastmcs_kernels.cells import matrix_cells, padded
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.parzen import log_kernel_sums, pack
+from fastmcs_kernels.random import make_key
 
 _FLOATS = (np.float64, np.float32)
 _MOST_COLUMNS, _MOST_RANK = 20_000, 2_000
@@ -64,6 +69,8 @@ class ParzenDensity(DensityMixin, BaseEstimator):
     >>> centre, edge = density.score_samples([[0, 0], [3, 3]])
     >>> bool(centre > edge)
     True
+    >>> density.sample(4, random_state=0).shape
+    (4, 2)
     """
 
     def __init__(self, bandwidth: str | float = "lscv", *, n_jobs: int | None = None) -> None:
@@ -122,6 +129,28 @@ class ParzenDensity(DensityMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """The total log density of the rows of `X`; `y` is ignored."""
         return float(self.score_samples(X).sum())
+
+    def sample(self, n_samples: int = 1, random_state: RandomStateLike = None) -> Array:
+        """Draw `n_samples` float64 rows. A seed's first rows are the same whatever their number."""
+        check_is_fitted(self)
+        count = check_integer("n_samples", n_samples, least=0)
+        n_rows, n_columns = self._rows.shape
+        width = padded(n_columns)
+        columns = np.empty((4, width))
+        columns[draws.LOW], columns[draws.HIGH] = -np.inf, np.inf
+        columns[draws.KEPT], columns[draws.TREATMENT] = np.nan, draws.DRAWN
+        recipe = Design(factors=self.bandwidth_ * triangular(self._factor)[None]).recipe(
+            make_key(resolve_seed(random_state), "parzen"),
+            np.pad(self._rows, ((0, 0), (0, width - n_columns))),
+            n_rows,
+            columns,
+            np.arange(n_columns),
+        )
+        with allocating(count, 8 * n_columns):
+            out = np.empty((count, n_columns))
+        with use_threads(self.n_jobs):
+            draws.draw(recipe, 0, count, matrix_cells(out))
+        return out
 
     def _check_queries(self, X: Any) -> Array:
         # On small inputs scikit-learn's validation takes as long as the scoring.

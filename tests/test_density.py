@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
-from scipy.stats import gaussian_kde, multivariate_normal
+from scipy.stats import gaussian_kde, kstest, multivariate_normal, norm
 from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -76,6 +76,34 @@ def test_same_bits_for_any_threads_and_layout():
     fitted = ParzenDensity(n_jobs=2).fit(np.asfortranarray(X))
     assert_array_equal(fitted.score_samples(np.asfortranarray(queries)), expected)
     assert_allclose(fitted.score_samples(queries[-3:]), expected[-3:], 1e-13)
+
+
+def test_samples_follow_the_density():
+    X = correlated(30, 1)
+    fitted = ParzenDensity().fit(X)
+    width = fitted.bandwidth_ * X.std(ddof=1)
+    drawn = fitted.sample(50_000, random_state=0)[:, 0]
+    assert kstest(drawn, lambda x: norm.cdf(x, X, width).mean(axis=0)).pvalue > 0.001
+
+
+def test_samples_have_the_widened_covariance_and_stay_in_the_subspace():
+    X = correlated(20, 3) @ np.random.default_rng(0).normal(size=(3, 11))
+    fitted = ParzenDensity(0.6).fit(X)
+    drawn, covariance = fitted.sample(100_000, random_state=0), np.cov(X.T)
+    assert_allclose(np.cov(drawn.T), (19 / 20 + 0.36) * covariance, atol=0.02 * covariance.max())
+    assert np.isfinite(fitted.score_samples(drawn)).all()
+
+
+def test_a_seed_fixes_the_samples():
+    X = correlated(20, 3)
+    expected = ParzenDensity(n_jobs=1).fit(X).sample(1000, random_state=1)
+    fitted = ParzenDensity(n_jobs=2).fit(X)
+    X[:] = 0
+    for count in (0, 1, 777):
+        assert_array_equal(fitted.sample(count, random_state=1), expected[:count])
+    assert not np.isin(fitted.sample(9, random_state=2), expected).any()
+    with pytest.raises(ValueError, match="n_samples"):
+        fitted.sample(-1)
 
 
 @pytest.mark.parametrize(

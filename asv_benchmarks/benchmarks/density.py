@@ -1,6 +1,7 @@
-"""The Parzen density and its bandwidth search."""
+"""The Parzen density, its bandwidth search, and PDFOS."""
 
 import functools
+import logging
 
 import fastmcs
 
@@ -54,6 +55,24 @@ score_samples = Race(
 
 
 class ScoreSamples(score_samples.suite()): ...
+
+
+def smote_variants_pdfos(X, y):
+    import smote_variants
+
+    logging.getLogger("smote_variants").setLevel(logging.ERROR)
+    return smote_variants.PDFOS(random_state=0).sample(X, y)
+
+
+pdfos = Race(
+    "PDFOS",
+    ours=lambda X, y: fastmcs.PDFOS(random_state=0).fit_resample(X, y),
+    peers={"smote-variants": smote_variants_pdfos},
+    target=(25, 8),
+)
+
+
+class PDFOS(pdfos.suite()): ...
 
 
 class BandwidthSearch:

@@ -2,13 +2,52 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals import dependencies
 from scipy import sparse
 
 from fastmcs.tables.arrays import ArrayTable
-from fastmcs.tables.base import Table
-from fastmcs.tables.labels import ArrayLabels, Labels
+from fastmcs.tables.base import Schema, Table
+from fastmcs.tables.frames import FrameTable, Rows
+from fastmcs.tables.labels import ArrayLabels, FrameLabels, Labels
+from fastmcs.tables.library import Library
+from fastmcs.tables.objects import LISTS, OBJECTS
 from fastmcs_kernels.jit import Array
+
+_COLLECT = {"polars": "collect", "duckdb": "pl", "ibis": "to_pyarrow"}
+
+
+def _library(data: Any, name: str) -> Library | None:
+    """The library of a frame or series. None is imported unless the caller already has."""
+    if isinstance(data, np.ndarray | list | tuple):
+        return None
+    if (pd := dependencies.get_pandas()) and isinstance(data, pd.DataFrame | pd.Series):
+        from fastmcs.tables.pandas import PANDAS
+
+        return PANDAS
+    if (pl := dependencies.get_polars()) and isinstance(data, pl.DataFrame | pl.Series):
+        from fastmcs.tables.polars import POLARS
+
+        return POLARS
+    pa = dependencies.get_pyarrow()
+    if pa and isinstance(data, pa.Table | pa.RecordBatch | pa.ChunkedArray | pa.Array):
+        from fastmcs.tables.arrow import ARROW
+
+        return ARROW
+    if hasattr(data, "__dask_graph__"):
+        raise TypeError(
+            f"{name} is a Dask collection. Call {name}.compute() first, or use "
+            "fastmcs.dask.fit_resample."
+        )
+    if isinstance(frame := nw.from_native(data, pass_through=True), nw.LazyFrame):
+        call = _COLLECT.get(frame.implementation.value, "toArrow")
+        raise TypeError(f"{name} is a lazy frame. Call {name}.{call}() first.")
+    return None
+
+
+def _is_frame(data: Any) -> bool:
+    return len(getattr(data, "shape", ())) == 2
 
 
 def _as_array(values: Any, name: str) -> Array:
@@ -31,9 +70,34 @@ def _as_array(values: Any, name: str) -> Array:
     return array
 
 
-def as_table(X: Any) -> Table:
-    """The features that a caller passed."""
-    array = _as_array(X, "X")
+def _from_rows(rows: Any) -> Array:
+    """A list of rows as an array of its own cells, none of them converted."""
+    array = np.array(rows, dtype=object)
+    if array.ndim == 1 and any(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+        odd = next((at for at, length in enumerate(lengths) if length != lengths[0]), 0)
+        raise ValueError(
+            f"The rows of X differ in length: row 0 has {lengths[0]} cells, and row {odd} has "
+            f"{lengths[odd]}."
+        )
+    return array
+
+
+def as_table(X: Any, schema: Schema | None = None) -> Table:
+    """The features that a caller passed.
+
+    A chunk of a larger frame takes the whole's `schema`, which its own values may not show.
+    """
+    if library := _library(X, "X"):
+        if not _is_frame(X):
+            raise ValueError("X must be 2-D, rows by columns, but is a series. Pass a frame.")
+        if library.indexed:
+            from fastmcs.tables.pandas import PandasTable
+
+            return PandasTable(library, X, schema)
+        return FrameTable(library, X, schema)
+    is_list = isinstance(X, list | tuple)
+    array = _from_rows(X) if is_list else _as_array(X, "X")
     if array.shape[:1] == (0,):
         raise ValueError("X has no rows.")
     if array.ndim != 2:
@@ -43,13 +107,15 @@ def as_table(X: Any) -> Table:
         )
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers.")
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"X must hold numbers, but has the dtype {array.dtype}.")
-    return ArrayTable(array, isinstance(X, list | tuple))
+    if array.dtype.kind in "biuf":
+        return ArrayTable(array, schema)
+    return FrameTable(LISTS if is_list else OBJECTS, array, schema)
 
 
 def as_labels(y: Any) -> Labels:
     """The labels that a caller passed."""
+    if library := _library(y, "y"):
+        return FrameLabels(library, y, _is_frame(y))
     array = _as_array(y, "y")
     if array.ndim not in (1, 2):
         raise ValueError(f"y must hold one label per row, but has the shape {array.shape}.")
@@ -58,6 +124,9 @@ def as_labels(y: Any) -> Labels:
 
 def extend(values: Any, parents: Array) -> Any:
     """`values`, then those at the positions `parents`, in the same kind of container."""
+    if library := _library(values, "values"):
+        rows = Rows(library, values)
+        return rows.repeat(parents, rows, len(rows))
     if isinstance(values, list | tuple):
         return [*values, *(values[parent] for parent in parents.tolist())]
     array = _as_array(values, "values")

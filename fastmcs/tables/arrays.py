@@ -1,4 +1,4 @@
-"""Numeric NumPy arrays and lists of rows."""
+"""Numeric NumPy arrays."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 class ArrayTable(Table):
-    """A numeric 2-D array, which comes back as a list of rows if `as_list`."""
+    """A numeric 2-D array."""
 
-    def __init__(self, array: Array, as_list: bool = False, schema: Schema | None = None) -> None:
-        self.array, self.as_list = array, as_list
+    def __init__(self, array: Array, schema: Schema | None = None) -> None:
+        self.array = array
         # Kernels lack half and extended precision, and the other byte order.
         self._readable = array if array.dtype in DTYPES else array.astype(np.float64)
         if schema is None:
@@ -34,11 +34,11 @@ class ArrayTable(Table):
         return matrix_cells(self._readable)
 
     def take(self, rows: Array | slice) -> Self:
-        return type(self)(self.array[rows], self.as_list, self.schema)
+        return type(self)(self.array[rows], self.schema)
 
     def concat(self, others: Sequence[Self]) -> Self:
         arrays = [table.array for table in (self, *others)]
-        return type(self)(np.concatenate(arrays, dtype=self.array.dtype), self.as_list, self.schema)
+        return type(self)(np.concatenate(arrays, dtype=self.array.dtype), self.schema)
 
     def levels(self, column: int) -> Array:
         return np.unique(self.array[:, column])
@@ -50,8 +50,7 @@ class ArrayTable(Table):
         return np.where((found == values) | ((found != found) & (values != values)), codes, -1)
 
     def row_bytes(self) -> int:
-        # A list holds a pointer and an object for each cell.
-        return int(self.array.shape[1] * (self.array.itemsize + 32 * self.as_list))
+        return int(self.array.shape[1] * self.array.itemsize)
 
     def output(self, n_new: int, with_real: bool) -> Output:
         return _ArrayOutput(self, n_new, len(self) if with_real else 0)
@@ -59,7 +58,7 @@ class ArrayTable(Table):
 
 class _ArrayOutput(Output):
     def __init__(self, table: ArrayTable, n_new: int, n_real: int) -> None:
-        source, self._as_list = table.array, table.as_list
+        source = table.array
         by_column = n_real > 0 and source.flags.f_contiguous and not source.flags.c_contiguous
         shape = (n_real + n_new, source.shape[1])
         self._array = np.empty(shape, source.dtype, order="F" if by_column else "C")
@@ -79,4 +78,4 @@ class _ArrayOutput(Output):
             self._new[:] = self._drawn
         for column, rows in origin.copies():
             self._new[:, column] = kept.array[rows, column]
-        return self._array.tolist() if self._as_list else self._array
+        return self._array

@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from fastmcs.tables.frames import Rows, is_default
+from fastmcs.tables.library import Library
+from fastmcs.tables.objects import OBJECTS, is_missing
 from fastmcs_kernels.jit import Array
 
 if TYPE_CHECKING:
@@ -35,11 +39,28 @@ def _tally(values: Array) -> tuple[Array, Any]:
     return np.unique(values, return_counts=True)
 
 
-def _is_missing(label: Any) -> bool:
+def _one_hot(array: Array) -> Array:
+    """The column that is set in each row."""
+    ones = array == 1
+    odd = (ones.sum(axis=1) != 1) | ~(ones | (array == 0)).all(axis=1)
+    if odd.any():
+        raise ValueError(
+            "Multilabel and multioutput targets are not supported. y has "
+            f"{array.shape[1]} columns, and row {odd.argmax()} is not one-hot."
+        )
+    return np.asarray(ones.argmax(axis=1)) if array.size else np.empty(0, np.int64)
+
+
+def _factorized(library: Library, column: Any) -> tuple[Array, list[Hashable]]:
+    """Codes and their labels, each of which is listed once."""
     try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas' NA has no truth value.
-        return True
+        codes, values = library.factorize(column)
+        once = {label: code for code, label in enumerate(dict.fromkeys(values))}
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(f"y must hold one label per row: {error}.") from None
+    if len(once) < len(values):
+        codes = np.array([once[label] for label in values])[codes]
+    return codes, list(once)
 
 
 class Labels(ABC):
@@ -71,7 +92,7 @@ class Labels(ABC):
         found = list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist()
         classes = found if names is None else [names[code] for code in found]
         for value, label in zip(distinct, classes, strict=True):
-            if _is_missing(label):
+            if is_missing(label):
                 row = first_row + int(np.argmax((values == value) | (values != values)))
                 raise ValueError(f"y has a missing label (NaN or null) in row {row}.")
             if isinstance(label, complex) or (isinstance(label, float) and not label.is_integer()):
@@ -107,23 +128,9 @@ class ArrayLabels(Labels):
     def _encode(self) -> tuple[Array, list[Hashable] | None]:
         array = self.array
         if array.ndim == 2 and array.shape[1] != 1:
-            ones = array == 1
-            odd = (ones.sum(axis=1) != 1) | ~(ones | (array == 0)).all(axis=1)
-            if odd.any():
-                raise ValueError(
-                    "Multilabel and multioutput targets are not supported. y has "
-                    f"{array.shape[1]} columns, and row {odd.argmax()} is not one-hot."
-                )
-            return ones.argmax(axis=1), None
+            return _one_hot(array), None
         values = array.reshape(-1)
-        if values.dtype.kind not in "OT":
-            return values, None
-        objects = values.tolist()
-        try:
-            codes = {label: code for code, label in enumerate(dict.fromkeys(objects))}
-        except TypeError as error:
-            raise TypeError(f"y must hold one label per row, but found an {error}.") from None
-        return np.fromiter(map(codes.__getitem__, objects), np.int32, len(objects)), list(codes)
+        return _factorized(OBJECTS, values) if values.dtype.kind in "OT" else (values, None)
 
     def take(self, rows: Array | slice) -> Self:
         return type(self)(self.array[rows], self.as_list)
@@ -140,3 +147,42 @@ class ArrayLabels(Labels):
             out[at : at + count] = self.array[row : row + 1]
             at += count
         return out.tolist() if self.as_list else out
+
+
+class FrameLabels(Rows, Labels):
+    """Labels in a series, or in a frame of one column or of one-hot rows."""
+
+    _derived = ("_encoded",)
+
+    def __init__(self, library: Library, data: Any, is_frame: bool) -> None:
+        super().__init__(library, data)
+        self.is_frame = is_frame
+
+    def encoded(self) -> tuple[Array, Sequence[Hashable] | None]:
+        return self._encoded
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, Sequence[Hashable] | None]:
+        library = self.library
+        columns = library.columns(self.data) if self.is_frame else [self.data]
+        if not columns:
+            raise ValueError("y is a frame with no columns.")
+        types = [library.type_of(column, "y") for column in columns]
+        if len(columns) > 1:
+            numbers = [
+                library.numbers(column) if isinstance(dtype, np.dtype) else np.full(len(self), -1)
+                for column, dtype in zip(columns, types, strict=True)
+            ]
+            return _one_hot(np.array(numbers).T), None
+        if isinstance(types[0], np.dtype):
+            values = library.numbers(columns[0])
+            if values.dtype == types[0]:
+                return values, None
+        return _factorized(library, columns[0])
+
+    def result(self, real: Self | None, origin: "Origin") -> Any:
+        # The parents matter only to row labels, and otherwise any row of the class will do.
+        if self.library.indexed and not is_default(self.span):
+            return self.repeat(origin.parent, real, origin.first_row)
+        rows, counts = np.array(origin.runs(), np.int64).reshape(-1, 2).T
+        return self.repeat(rows.repeat(counts), real, origin.first_row)

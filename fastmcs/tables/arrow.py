@@ -1,0 +1,109 @@
+"""Arrow tables, record batches and arrays."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmcs.tables.base import Kind
+from fastmcs.tables.library import ColumnType, Library, readable, without_gaps
+from fastmcs_kernels.jit import Array
+
+_NUMERIC = {
+    pa.from_numpy_dtype(np.dtype(code)): np.dtype(code)
+    for code in ("f8", "f4", "f2", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")
+}
+#: Arrow cannot take rows of the view types.
+_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_TEXT = {pa.null(), pa.string(), pa.binary(), *_UNVIEWED, *_UNVIEWED.values()}
+
+
+@lru_cache(maxsize=256)
+def _type_of(dtype: pa.DataType) -> ColumnType:
+    if dtype in _NUMERIC:
+        return _NUMERIC[dtype]
+    return Kind.CATEGORY if dtype in _TEXT or pa.types.is_dictionary(dtype) else Kind.OPAQUE
+
+
+def _chunks(column: Any) -> list[pa.Array]:
+    return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
+
+
+class Arrow(Library):
+    """Results share the real rows' buffers, which Arrow never changes."""
+
+    def names(self, frame: Any) -> Sequence[Hashable]:
+        return list(frame.schema.names)
+
+    def columns(self, frame: Any) -> list[Any]:
+        return list(frame.columns)
+
+    def type_of(self, column: Any, name: Hashable) -> ColumnType:
+        dtype = column.type
+        return Kind.OPAQUE if isinstance(dtype, pa.BaseExtensionType) else _type_of(dtype)
+
+    def numbers(self, column: Any) -> Array:
+        if column.null_count == len(column) and column.type not in _NUMERIC:
+            return np.full(len(column), np.nan)
+        dtype = readable(_NUMERIC[column.type], column.null_count > 0)
+        if column.null_count:
+            column = column.cast(pa.from_numpy_dtype(dtype), safe=False)
+        return np.asarray(column.to_numpy(zero_copy_only=False), dtype)
+
+    def has_gaps(self, column: Any) -> bool:
+        return bool(column.null_count)
+
+    def from_numbers(self, values: Array, like: Any, sources: Array | None) -> Any:
+        if like.type not in _NUMERIC:
+            return pa.nulls(len(values), like.type)
+        nulls = None if sources is None else np.asarray(like.is_null())[sources]
+        return pa.array(without_gaps(values, _NUMERIC[like.type]), like.type, mask=nulls)
+
+    def factorize(self, column: Any) -> tuple[Array, list[Any]]:
+        if column.type == pa.float16():
+            column = column.cast(pa.float32())
+        parts = [np.empty(0, np.int32)]
+        values: list[Any] = []
+        for chunk in _chunks(column):
+            coded = isinstance(chunk, pa.DictionaryArray)
+            # Coding a dictionary's indices again leaves out the values that no row has.
+            found = pc.dictionary_encode(chunk.indices if coded else chunk, "encode")
+            parts.append(found.indices.fill_null(0).to_numpy() + len(values))
+            used = self.take(chunk.dictionary, found.dictionary) if coded else found.dictionary
+            values += used.to_pylist()
+        return np.concatenate(parts), values
+
+    def take(self, data: Any, rows: Array | slice) -> Any:
+        if isinstance(rows, slice):
+            return data[rows]
+        if isinstance(data, pa.Table | pa.RecordBatch):
+            rows = pa.array(rows)
+            columns = [self.take(column, rows) for column in data.columns]
+            return type(data).from_arrays(columns, schema=data.schema)
+        if self.type_of(data, None) is Kind.CATEGORY and data.type in _UNVIEWED:
+            return data.cast(_UNVIEWED[data.type]).take(rows).cast(data.type)
+        return data.take(rows)
+
+    def concat(self, parts: Sequence[Any]) -> Any:
+        if isinstance(parts[0], pa.Array):
+            return pa.concat_arrays(parts)
+        if isinstance(parts[0], pa.ChunkedArray):
+            return pa.chunked_array([c for part in parts for c in _chunks(part)], parts[0].type)
+        table = pa.concat_tables(map(pa.table, parts), promote_options="permissive")
+        if isinstance(parts[0], pa.Table):
+            return table
+        columns = [column.combine_chunks() for column in table.columns]
+        return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+    def size(self, frame: Any) -> int:
+        return int(frame.nbytes)
+
+    def assemble(self, like: Any, columns: list[Any], with_real: bool) -> Any:
+        new = type(like).from_arrays(columns, schema=like.schema)
+        return self.concat([like, new]) if with_real else new
+
+
+ARROW = Arrow()

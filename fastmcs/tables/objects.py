@@ -1,0 +1,169 @@
+"""Lists of rows, and NumPy arrays of objects, text or dates."""
+
+import datetime
+from collections.abc import Hashable, Sequence
+from numbers import Integral, Number, Real
+from typing import Any
+
+import numpy as np
+
+from fastmcs.tables.base import EXACT_INTEGERS, Kind
+from fastmcs.tables.library import ColumnType, Library, without_gaps
+from fastmcs_kernels.jit import Array
+
+_BOOLEAN, _INTEGER, _FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
+#: The first entry that a class belongs to decides, and anything else is copied.
+_FAMILIES: tuple[tuple[Any, ColumnType], ...] = (
+    (np.timedelta64, Kind.OPAQUE),
+    (bool | np.bool_, _BOOLEAN),
+    (Integral, _INTEGER),
+    (Real, _FLOAT),
+    (str | bytes, Kind.CATEGORY),
+)
+_NEVER_MISSING = (Integral, np.bool_, str, bytes, list, tuple, dict, np.ndarray)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
+    except ValueError:  # Nor has an array.
+        return False
+
+
+def _gaps(column: Array, classes: set[type]) -> Array:
+    """Which cells are missing, in a column of objects of these classes."""
+    if all(issubclass(found, _NEVER_MISSING) for found in classes - {np.timedelta64}):
+        return np.zeros(len(column), bool)
+    if classes <= {float, int, bool, str, datetime.date}:
+        return np.asarray(column != column)
+    return np.fromiter(map(is_missing, column), bool, len(column))
+
+
+def _classes(column: Array) -> set[type]:
+    return set(map(type, column.tolist()))
+
+
+def _family(found: type) -> ColumnType:
+    return next((kind for family, kind in _FAMILIES if issubclass(found, family)), Kind.OPAQUE)
+
+
+def _numeric_type(present: Array, types: set[ColumnType]) -> ColumnType:
+    if len(types) == 1 and _INTEGER not in types:
+        return types.pop()
+    try:
+        values = present.astype(np.float64)
+    except OverflowError:
+        return Kind.OPAQUE
+    if _FLOAT not in types:
+        return _INTEGER
+    # Drawing would round integers this large, even if they share a column with floats.
+    large = present[abs(values) >= EXACT_INTEGERS]
+    return Kind.OPAQUE if any(isinstance(value, Integral) for value in large) else _FLOAT
+
+
+def _object_type(column: Array, name: Hashable) -> ColumnType:
+    classes = _classes(column)
+    if classes == {float}:
+        return _FLOAT
+    if (gaps := _gaps(column, classes)).any():
+        column = column[~gaps]
+        classes = _classes(column)
+    types = {_family(found) for found in classes}
+    kinds = {kind for kind in types if isinstance(kind, Kind)}
+    if types and not kinds:
+        return _numeric_type(column, types)
+    if len(types) <= 1:
+        return kinds.pop() if kinds else Kind.CATEGORY
+    if all(issubclass(found, Number) for found in classes):  # Decimals, among them a plain 0.
+        return Kind.OPAQUE
+    first = _family(type(column[0]))
+    other = next(
+        value
+        for value in column
+        if (family := _family(type(value))) is not first
+        and (isinstance(family, Kind) or isinstance(first, Kind))
+    )
+    raise TypeError(
+        f"The column {name!r} mixes types: it holds the {type(column[0]).__name__} "
+        f"{column[0]!r:.40} and the {type(other).__name__} {other!r:.40}. A column of the "
+        "argument must be all strings, all numbers or all of another kind."
+    )
+
+
+class Objects(Library):
+    """A frame is a 2-D array that does not hold plain numbers, and a column a 1-D array."""
+
+    named = False
+
+    def names(self, frame: Array) -> Sequence[Hashable]:
+        return range(frame.shape[1])
+
+    def columns(self, frame: Array) -> list[Array]:
+        return list(frame.T)
+
+    def type_of(self, column: Array, name: Hashable) -> ColumnType:
+        if column.dtype == object:
+            return _object_type(column, name)
+        return Kind.CATEGORY if column.dtype.kind in "UST" else Kind.OPAQUE
+
+    def numbers(self, column: Array) -> Array:
+        try:
+            return column.astype(np.float64)
+        except TypeError:
+            return np.where(_gaps(column, _classes(column)), np.nan, column).astype(np.float64)
+
+    def has_gaps(self, column: Array) -> bool:
+        return bool(_gaps(column, _classes(column)).any())
+
+    def from_numbers(self, values: Array, like: Array, sources: Array | None) -> Array:
+        dtype = _object_type(like, None)
+        # The class may hold only integers, in a column that has fractions in other classes.
+        if isinstance(dtype, Kind) or (dtype != _FLOAT and not _holds(dtype, values)):
+            dtype = _FLOAT
+        column = without_gaps(values, dtype).astype(object)
+        if sources is not None:
+            gaps = values != values
+            column[gaps] = like[sources[gaps]]
+        return column
+
+    def factorize(self, column: Array) -> tuple[Array, list[Any]]:
+        values = column.tolist()
+        codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        coded = np.fromiter(map(codes.__getitem__, values), np.int32, len(values))
+        return coded, [None if is_missing(value) else value for value in codes]
+
+    def take(self, data: Array, rows: Array | slice) -> Array:
+        return data[rows]
+
+    def concat(self, parts: Sequence[Array]) -> Array:
+        return np.concatenate(parts)
+
+    def size(self, frame: Array) -> int:
+        # A drawn cell is an object of its own.
+        return frame.nbytes * (4 if frame.dtype == object else 1)
+
+    def assemble(self, like: Array, columns: list[Array], with_real: bool) -> Any:
+        n_real = len(like) if with_real else 0
+        result = np.empty((n_real + len(columns[0]), len(columns)), like.dtype)
+        result[:n_real] = like[:n_real]
+        for at, column in enumerate(columns):
+            result[n_real:, at] = column
+        return result
+
+
+def _holds(dtype: np.dtype[Any], values: Array) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool(((without_gaps(values, dtype) == values) | (values != values)).all())
+
+
+class Lists(Objects):
+    """A list of rows, held as an array of objects so that every cell keeps its type."""
+
+    def assemble(self, like: Array, columns: list[Array], with_real: bool) -> Any:
+        return super().assemble(like, columns, with_real).tolist()
+
+
+OBJECTS, LISTS = Objects(), Lists()

@@ -1,0 +1,80 @@
+"""polars frames and series."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastmcs.tables.base import Kind
+from fastmcs.tables.library import ColumnType, Library, readable
+from fastmcs_kernels.jit import Array
+
+#: By the name of the dtype's class. Integers of 128 bits are drawn only while they are small.
+_TYPES: dict[str, ColumnType] = {
+    **{f"Float{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+    **{f"Int{bits}": np.dtype(f"int{min(bits, 64)}") for bits in (8, 16, 32, 64, 128)},
+    **{f"UInt{bits}": np.dtype(f"uint{min(bits, 64)}") for bits in (8, 16, 32, 64, 128)},
+    "Boolean": np.dtype(bool),
+    **dict.fromkeys(("String", "Binary", "Categorical", "Enum", "Null"), Kind.CATEGORY),
+}
+_NOT_READABLE = ("Float16", "Int128", "UInt128")
+
+
+class Polars(Library):
+    """Results share the real rows' buffers, which polars copies before any write."""
+
+    def names(self, frame: pl.DataFrame) -> Sequence[Hashable]:
+        return frame.columns
+
+    def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
+        return frame.get_columns()
+
+    def type_of(self, column: pl.Series, name: Hashable) -> ColumnType:
+        return _TYPES.get(type(column.dtype).__name__, Kind.OPAQUE)
+
+    def numbers(self, column: pl.Series) -> Array:
+        name = type(column.dtype).__name__
+        dtype = _TYPES.get(name, Kind.OPAQUE)
+        if isinstance(dtype, Kind) or name in _NOT_READABLE:
+            column = column.cast(pl.Float64)
+        elif column.null_count():
+            column = column.cast(pl.Float32 if readable(dtype, True).itemsize == 4 else pl.Float64)
+        return column.to_numpy()
+
+    def has_gaps(self, column: pl.Series) -> bool:
+        return column.has_nulls()
+
+    def from_numbers(self, values: Array, like: pl.Series, sources: Array | None) -> pl.Series:
+        column = pl.Series(like.name, values)
+        if sources is not None:
+            present = pl.Series(like.is_not_null().to_numpy()[sources])
+            column = pl.select(pl.when(present).then(column)).to_series()
+        return column if column.dtype == like.dtype else column.cast(like.dtype)
+
+    def factorize(self, column: pl.Series) -> tuple[Array, list[Any]]:
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise TypeError(f"they are of the type {column.dtype}")
+        values = column.unique(maintain_order=True)
+        if len(values) <= 1:
+            return np.zeros(len(column), np.int32), values.to_list()
+        numbers = pl.int_range(len(values), dtype=pl.Int32, eager=True)
+        codes = column.to_physical().replace_strict(values.to_physical(), numbers)
+        return codes.to_numpy(), values.to_list()
+
+    def take(self, data: Any, rows: Array | slice) -> Any:
+        return data[rows]
+
+    def concat(self, parts: Sequence[Any]) -> Any:
+        how: Any = "vertical" if isinstance(parts[0], pl.Series) else "vertical_relaxed"
+        return pl.concat(parts, how=how, rechunk=False)
+
+    def size(self, frame: pl.DataFrame) -> int:
+        return int(frame.estimated_size())
+
+    def assemble(self, like: pl.DataFrame, columns: list[Any], with_real: bool) -> pl.DataFrame:
+        new = pl.DataFrame(columns)
+        return like.vstack(new) if with_real else new
+
+
+POLARS = Polars()

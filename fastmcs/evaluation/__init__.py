@@ -1,0 +1,1 @@
+"""Cross-validated comparisons of samplers, with nothing leaked into the test folds."""

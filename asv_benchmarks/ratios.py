@@ -8,6 +8,7 @@ import time
 from statistics import geometric_mean
 
 from asv_benchmarks import benchmarks
+from asv_benchmarks.benchmarks import workloads
 
 
 def races():
@@ -55,7 +56,7 @@ def run(race, cases, budget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("races", nargs="*", help="names of races (default: all)")
-    parser.add_argument("--workloads", nargs="+", help="only these workloads")
+    parser.add_argument("--workloads", nargs="+", help="these, or any of workloads.OTHERS")
     parser.add_argument("--dtype", help="only this dtype")
     parser.add_argument("--budget", type=float, default=0.3, help="seconds of calls per timing")
     options = parser.parse_args()
@@ -63,13 +64,16 @@ def main():
     if unknown := set(options.races) - set(known):
         parser.error(f"no race is called {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in options.races or known:
+        race = known[name]
+        possible = [*race.workloads, *(workloads.OTHERS if race.load is workloads.load else ())]
         cases = [
             (workload, dtype)
-            for workload, dtype in known[name].cases()
-            if workload in (options.workloads or [workload]) and options.dtype in (None, dtype)
+            for workload in options.workloads or race.workloads
+            for dtype in race.dtypes
+            if workload in possible and options.dtype in (None, dtype)
         ]
         if cases:
-            run(known[name], cases, options.budget)
+            run(race, cases, options.budget)
 
 
 if __name__ == "__main__":

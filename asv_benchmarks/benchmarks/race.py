@@ -1,6 +1,6 @@
 """One definition of each benchmark, for asv and for the ratios to peers."""
 
-import itertools
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -26,15 +26,14 @@ class Race:
     #: Workloads on which a peer is known to take minutes and to lose to another peer.
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    def cases(self):
-        return itertools.product(self.workloads, self.dtypes)
-
     def suite(self):
         """The base of an asv class that tracks our time and peak memory."""
         race = self
+        # The quick profile only shows that a benchmark runs.
+        first = 1 if os.environ.get("FASTMCS_BENCH") == "quick" else None
 
         class Suite:
-            params = (list(race.workloads), list(race.dtypes))
+            params = (list(race.workloads[:first]), list(race.dtypes[:first]))
             param_names = ("workload", "dtype")
             timeout = 600
 

@@ -177,8 +177,10 @@ class ParzenDensity(DensityMixin, BaseEstimator):
 
 def _log_volume(factor: Array) -> float:
     """Half the log of the product of the non-zero eigenvalues of `factor.T @ factor`."""
-    # Sorting and pivoting keep QR accurate where the columns' units differ by many digits.
-    order = np.argsort(-np.abs(factor).max(axis=0))
     with one_blas_thread():
+        if factor.shape[0] == factor.shape[1]:
+            return float(np.linalg.slogdet(factor).logabsdet)
+        # Sorting and pivoting keep QR accurate where the columns' units differ by many digits.
+        order = np.argsort(-np.abs(factor).max(axis=0))
         triangle, _ = scipy.linalg.qr(factor.T[order], mode="r", pivoting=True)
     return float(np.log(np.abs(triangle.diagonal())).sum())

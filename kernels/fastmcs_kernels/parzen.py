@@ -3,12 +3,10 @@
 Distances are sums of squared differences, so they stay accurate however narrow the kernel is.
 """
 
-from typing import Any
-
 import numpy as np
 
 from fastmcs_kernels.elementary import exp, log
-from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange
+from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
 from fastmcs_kernels.simd import LANES64, fma, load, minimum, splat, store, total, where
 
 #: Centres in a panel. The same on every CPU, so that packed centres can be pickled.
@@ -129,6 +127,6 @@ def log_kernel_sums(queries: Array, panels: Array, rates: Array, own: int, out: 
     Unless `own` is negative, query i is centre `own + i`, which is left out of its sum.
     """
     for block in prange(-(-len(queries) // TILE_QUERIES)):
-        first: Any = np.int64(block) * TILE_QUERIES
+        first = signed(block) * TILE_QUERIES
         stop, skipped = first + TILE_QUERIES, own + first if own >= 0 else own
         _sum_block(queries[first:stop], panels, rates, skipped, out[first:stop])

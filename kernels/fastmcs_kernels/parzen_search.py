@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from fastmcs_kernels.elementary import exp
-from fastmcs_kernels.jit import Array, Out, helper, inline, kernel, prange, serial_kernel
+from fastmcs_kernels.jit import Array, Out, helper, inline, kernel, prange, serial_kernel, signed
 from fastmcs_kernels.parzen import PANEL, TILE_CENTRES, TILE_QUERIES, fill_tile
 from fastmcs_kernels.simd import (
     LANES32,
@@ -76,7 +76,7 @@ def count_pairs(rows: Array, panels: Array, start: int, stop: int, counts: Out) 
     sum over the shares, which run in parallel, does not depend on their number.
     """
     for share in prange(len(counts)):
-        first: Any = start + np.int64(share) * TILE_QUERIES
+        first = start + signed(share) * TILE_QUERIES
         _count_share(rows, panels, first, stop, len(counts) * TILE_QUERIES, counts[share])
 
 

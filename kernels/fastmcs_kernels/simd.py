@@ -195,6 +195,30 @@ def transpose(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching the cache line at `offset`, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, sig, args, _I64(0), ir.IntType(8))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(2), _I32(1))
+
+    return (types.none(array, types.intp), emit) if _is_flat(array) else None
+
+
+@intrinsic
+def keep_loops(_: Any) -> Any:
+    """Compile the calling function's loops as written, neither unrolled nor vectorised.
+
+    Where the vectors are explicit that costs no speed, and saves much compile time.
+    """
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.none(), emit
+
+
+@intrinsic
 def array_at(_: Any, address: Any, size: Any, dtype: Any) -> Any:
     """The `size` elements at `address`, as an array. The caller keeps their owner alive."""
     result = types.Array(dtype.instance_type, 1, "C", aligned=False)

@@ -23,9 +23,9 @@ def kmeans(
     It stops when the sum of squared distances falls by less than the share `tol`. With fewer
     distinct rows than clusters, the spare centres repeat others and get no rows.
     """
-    n_rows, n_columns = rows.shape
+    (n_rows, n_columns), n_clusters = rows.shape, int(n_clusters)
     width = padded(n_columns)
-    plan = schedule(n_rows, (n_clusters + 4) * (n_columns + 4), n_clusters * width)
+    plan = schedule(n_rows, (n_clusters + 12) * (n_columns + 4), n_clusters * width)
     n_trials = 2 + int(math.log(n_clusters))
     trials = Trials(
         np.empty((n_trials, n_columns)),

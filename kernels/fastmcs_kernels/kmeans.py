@@ -3,15 +3,14 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange
+from fastmcs_kernels.jit import Array, Out, hot, kernel, prange, signed
 from fastmcs_kernels.mixture_tiles import (
     LANES,
     TILE,
-    VECTORS,
     Rows,
     Schedule,
+    add_slots,
+    clear,
     distances,
     load_cells,
     pack,
@@ -21,6 +20,7 @@ from fastmcs_kernels.mixture_tiles import (
 from fastmcs_kernels.random import uniform
 from fastmcs_kernels.simd import (
     fma,
+    keep_loops,
     load,
     load_doubles,
     minimum,
@@ -57,7 +57,7 @@ def _sweep(
     trials: Trials,
     labels: Array,
     plan: Schedule,
-    at_stage: int,
+    stage: int,
     step: int,
     chosen: int,
     worker: int,
@@ -68,31 +68,27 @@ def _sweep(
 
     `sums` is (slots, K, padded d): offsets from the centre, and last the weight and the cost.
     """
+    keep_loops()
     n_rows, n_columns = shape_of(rows)
     own, width = scratch[worker], sums.shape[2]
     panel, weights, found, least, best = own[0], own[1], own[2], own[3], own[4]
-    seeding = at_stage < centres.shape[0]
+    seeding = stage < centres.shape[0]
     points = trials.centres if seeding else centres
     for slot in range(worker, plan.n_slots, plan.n_workers):
         part = sums[slot]
-        for at in range(0, part.size if step == 0 and not seeding else 0, LANES):
-            store(part, at, splat(0.0))
+        if step == 0 and not seeding:
+            clear(part)
         first, last = tiles_of(plan, step, slot)
         for tile in range(first, last):
             start = tile * TILE
             pack(rows, start, panel, weights)
             for at in range(0, TILE, LANES):
-                known = seeding and at_stage > 0
+                known = seeding and stage > 0
                 so_far = load(trials.nearest[chosen], start + at) if known else splat(math.inf)
                 store(least, at, so_far)
                 store(best, at, splat(0.0))
-            for k in range(points.shape[0] if at_stage else 1):
-                for group in range(0, VECTORS, 4):
-                    a, b, c, d = distances(panel, group, points[k], points[k], False)
-                    store(found, group * LANES, a)
-                    store(found, (group + 1) * LANES, b)
-                    store(found, (group + 2) * LANES, c)
-                    store(found, (group + 3) * LANES, d)
+            for k in range(points.shape[0] if stage else 1):
+                distances(panel, points[k], points[k], False, found)
                 if seeding:
                     cost = splat(0.0)
                     for at in range(0, TILE, LANES):
@@ -120,6 +116,7 @@ def _sweep(
 @hot
 def _pick(odds: Array, factors: Array, draw: float) -> int:
     """The position at the share `draw` of `odds`, which count times `factors` if there are any."""
+    keep_loops()
     left, position = 0.0, 0
     for i in range(odds.size):
         left += odds[i] * factors[i] if factors.size else odds[i]
@@ -136,6 +133,7 @@ def _pick(odds: Array, factors: Array, draw: float) -> int:
 @hot
 def _take_best(rows: Rows, centres: Array, trials: Trials, stage: int, key: int) -> int:
     """Make the cheapest trial the centre `stage`, draw the next trials, and return its number."""
+    keep_loops()
     n_rows, n_columns = shape_of(rows)
     n_trials, n_tiles = trials.costs.shape
     chosen, least = 0, math.inf
@@ -160,23 +158,18 @@ def _take_best(rows: Rows, centres: Array, trials: Trials, stage: int, key: int)
     return chosen
 
 
-@inline
-def _sum_slots(sums: Array) -> float:
-    """Add all slots into the first, and return the cost."""
+@hot
+def _move(centres: Array, sums: Array, wanted: float) -> float:
+    """Return the cost of the last pass; if it is below `wanted`, move the centres to the means."""
+    keep_loops()
+    add_slots(sums)
     whole, cost = sums[0], 0.0
-    for slot in range(1, sums.shape[0]):
-        for at in range(0, whole.size, LANES):
-            store(whole, at, load(whole, at) + load(sums, slot * whole.size + at))
-    for k in range(whole.shape[0]):
-        cost += whole[k, -1]
-    return cost
-
-
-@inline
-def _move(centres: Array, sums: Array) -> None:
     for k in range(centres.shape[0]):
-        for column in range(centres.shape[1] if sums[k, -2] > 0.0 else 0):
-            centres[k, column] += sums[k, column] / sums[k, -2]
+        cost += whole[k, -1]
+    for k in range(centres.shape[0] if cost < wanted else 0):
+        for column in range(centres.shape[1] if whole[k, -2] > 0.0 else 0):
+            centres[k, column] += whole[k, column] / whole[k, -2]
+    return cost
 
 
 @kernel
@@ -212,7 +205,7 @@ def advance(
                     stage,
                     step,
                     chosen,
-                    np.int64(worker),  # type: ignore[arg-type]
+                    signed(worker),
                     scratch,
                     sums,
                 )
@@ -222,10 +215,10 @@ def advance(
         if stage < centres.shape[0]:
             chosen = _take_best(rows, centres, trials, stage, key)
         else:
-            before, cost = cost, _sum_slots(sums)
-            finished = stage - centres.shape[0] == max_iter or not cost < (1.0 - tol) * before
+            wanted = (1.0 - tol) * cost if stage - centres.shape[0] < max_iter else 0.0
+            cost = _move(centres, sums, wanted)
+            finished = not cost < wanted
             if finished:
                 break
-            _move(centres, sums[0])
         stage, step = stage + 1, 0
     return Progress(finished, stage, step, chosen, cost)

@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel, signed
 from fastmcs_kernels.mixture_sweep import (
     COUNTS,
     FIRSTS,
@@ -15,8 +13,8 @@ from fastmcs_kernels.mixture_sweep import (
     Model,
     sweep,
 )
-from fastmcs_kernels.mixture_tiles import LANES, Rows, Schedule, shape_of
-from fastmcs_kernels.simd import fma, load, load_doubles, splat_at, store, store_doubles
+from fastmcs_kernels.mixture_tiles import LANES, Rows, Schedule, add_slots, shape_of
+from fastmcs_kernels.simd import fma, keep_loops, load, load_doubles, splat_at, store, store_doubles
 
 RUNNING, FINISHED, CONVERGED, SINGULAR = range(4)
 
@@ -52,6 +50,7 @@ def _factorise(covariance: Array, mend: bool, factor: Array) -> bool:
 
     With `mend`, where rounding has swallowed the ridge the diagonal is raised until there is.
     """
+    keep_loops()
     n_rows, n_columns = covariance.shape
     width = factor.shape[1]
     if n_rows == 1:
@@ -107,11 +106,10 @@ def _update(
 
     Returns the mean log density, and whether the anchors were near enough to be accurate.
     """
+    keep_loops()
     n_components, n_columns = anchors.shape
+    add_slots(sums)
     whole = sums[0]
-    for slot in range(1, sums.shape[0]):
-        for at in range(0, whole.size, LANES):
-            store(whole, at, load(whole, at) + load(sums, slot * whole.size + at))
     mass = 0.0
     for k in range(n_components):
         mass += whole[k, COUNTS, 0]
@@ -140,6 +138,7 @@ def _update(
 @hot
 def _adopt(model: Model, k: int, weight: float) -> None:
     """Make the component's anchor its mean, and set its peak."""
+    keep_loops()
     peak = math.log(weight)
     for j in range(model.means.shape[1]):
         model.means[k, j] = model.anchors[k, j]
@@ -172,7 +171,7 @@ def advance(
                 sweep(rows, model, scores, task, plan, step, 0, scratch, sums)
             else:
                 for worker in prange(plan.n_workers):
-                    sweep(rows, model, scores, task, plan, step, np.int64(worker), scratch, sums)  # type: ignore[arg-type]
+                    sweep(rows, model, scores, task, plan, step, signed(worker), scratch, sums)
         else:
             k = step - plan.n_rounds
             if not _factorise(covariances[k], ridge > 0.0, model.factors[k]):

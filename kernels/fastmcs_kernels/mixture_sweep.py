@@ -14,6 +14,7 @@ from fastmcs_kernels.mixture_tiles import (
     VECTORS,
     Rows,
     Schedule,
+    clear,
     distances,
     group_size,
     load_cells,
@@ -23,10 +24,9 @@ from fastmcs_kernels.mixture_tiles import (
 )
 from fastmcs_kernels.simd import (
     fma,
+    keep_loops,
     load,
     load_doubles,
-    lowest_bit,
-    mask_bits,
     maximum,
     minimum,
     splat,
@@ -46,6 +46,8 @@ COUNTS, FIRSTS, SQUARES, PRODUCTS = range(4)
 _FAR = 1e300
 # A smaller responsibility is far under the rounding of any sum, so its row is skipped.
 _NEGLIGIBLE = 1e-22
+# Up to this many columns, vectors that span rows beat half-empty ones that span columns.
+_FEW_COLUMNS = 12
 
 
 class Model(NamedTuple):
@@ -88,32 +90,22 @@ def _add(array: Array, offset: int, vector: Array) -> None:
 @hot
 def _mahalanobis(panel: Array, mean: Array, factor: Array, centred: Array, out: Array) -> None:
     """Write a tile's squared distances to one component."""
+    keep_loops()
     n_columns, size = mean.size, group_size(mean.size)
     if factor.shape[0] == 1:
-        for group in range(0, VECTORS, 4):
-            a, b, c, d = distances(panel, group, mean, factor[0], True)
-            store(out, group * LANES, a)
-            store(out, (group + 1) * LANES, b)
-            store(out, (group + 2) * LANES, c)
-            store(out, (group + 3) * LANES, d)
+        distances(panel, mean, factor[0], True, out)
         return
     for group in range(VECTORS):
         store(out, group * LANES, splat(0.0))
         for column in range(n_columns):
             at = group * size + column * LANES
-            store(centred, at, load(panel, at) - mean[column])
+            store(centred, at, load(panel, at) - splat_at(mean, column))
     for column in range(0, n_columns, 4):
         depth = column + 4 if column + 4 < n_columns else n_columns
         for group in range(0, VECTORS, 2):
+            at = group * size
             a, b, c, d, e, f, g, h = _multiply(
-                factor,
-                column,
-                factor.shape[1],
-                centred,
-                group * size,
-                (group + 1) * size,
-                LANES,
-                depth,
+                factor, column, factor.shape[1], centred, at, at + size, LANES, depth
             )
             at = group * LANES
             store(out, at, fma(a, a, fma(b, b, fma(c, c, fma(d, d, load(out, at))))))
@@ -126,6 +118,7 @@ def _normalise(
     shares: Array, peaks: Array, least: float, weights: Array, densities: Array, best: Array
 ) -> None:
     """Turn a tile's squared distances, (K, TILE), into weighted responsibilities."""
+    keep_loops()
     for at in range(0, TILE, LANES):
         top, label = splat(-_FAR), splat(0.0)
         for component in range(peaks.size):
@@ -154,6 +147,7 @@ def _normalise(
 @hot
 def _add_moments(panel: Array, shares: Array, anchor: Array, moments: Array) -> None:
     """Add a tile to one component's count, and to each column's sum and sum of squares."""
+    keep_loops()
     size = group_size(anchor.size)
     count = splat(0.0)
     for group in range(VECTORS):
@@ -176,24 +170,45 @@ def _add_moments(panel: Array, shares: Array, anchor: Array, moments: Array) -> 
 
 
 @hot
+def _add_few_products(panel: Array, shares: Array, anchor: Array, sums: Array) -> None:
+    """Do the job of `_add_products` from the panel."""
+    keep_loops()
+    size = group_size(anchor.size)
+    for i in range(1, anchor.size):
+        for j in range(0, i, 2):
+            a = b = splat(0.0)
+            for group in range(VECTORS):
+                at = group * size + j * LANES
+                c = (load(panel, group * size + i * LANES) - anchor[i]) * load(
+                    shares, group * LANES
+                )
+                a = fma(load(panel, at) - anchor[j], c, a)
+                b = fma(load(panel, at + LANES) - anchor[j + 1], c, b)
+            sums[PRODUCTS + i, j] += total(a)
+            sums[PRODUCTS + i, j + 1] += total(b)
+
+
+@hot
 def _add_products(
-    rows: Rows, start: int, shares: Array, anchor: Array, kept: Array, sums: Array
+    rows: Rows, start: int, shares: Array, anchor: Array, kept: Array, positions: Array, sums: Array
 ) -> None:
     """Add a tile's products of columns to the lower triangle of one component's sums."""
+    keep_loops()
     n_columns, width = anchor.size, sums.shape[1]
-    n_kept = 0
     for at in range(0, TILE, LANES):
-        share = load(shares, at)
-        store(shares, at, sqrt(share))
-        bits = mask_bits(share > 0.0)
-        while bits:
-            row = at + lowest_bit(bits)
-            bits &= bits - 1
-            for column in range(0, (n_columns + 2 * LANES - 1) & -(2 * LANES), LANES):
-                middle = load_doubles(anchor, column, n_columns - column)
-                cells = (load_cells(rows, start + row, column) - middle) * shares[row]
-                store(kept, n_kept * width + column, cells)
-            n_kept += 1
+        store(shares, at, sqrt(load(shares, at)))
+    n_kept = 0
+    for row in range(TILE):
+        positions[n_kept] = row
+        n_kept += shares[row] > 0.0
+    for column in range(0, n_columns, 2 * LANES):
+        a = load_doubles(anchor, column, n_columns - column)
+        b = load_doubles(anchor, column + LANES, n_columns - column - LANES)
+        for i in range(n_kept):
+            row = int(positions[i])
+            root, at = splat_at(shares, row), i * width + column
+            store(kept, at, (load_cells(rows, start + row, column) - a) * root)
+            store(kept, at + LANES, (load_cells(rows, start + row, column + LANES) - b) * root)
     for column in range(0, n_columns if n_kept else 0, 2 * LANES):
         for other in range(column, n_columns, 4):
             a, b, c, d, e, f, g, h = _multiply(
@@ -209,12 +224,6 @@ def _add_products(
             _add(sums, at + width, f)
             _add(sums, at + 2 * width, g)
             _add(sums, at + 3 * width, h)
-
-
-@inline
-def _clear(array: Array) -> None:
-    for at in range(0, array.size, LANES):
-        store(array, at, splat(0.0))
 
 
 @hot
@@ -233,6 +242,7 @@ def sweep(
 
     `scratch` is (workers, 7, enough); `sums` is (slots, K, `PRODUCTS` + d or 0, padded d).
     """
+    keep_loops()
     n_rows, n_columns = shape_of(rows)
     n_components = model.peaks.size
     least = 0.0 if task == SCORE else _NEGLIGIBLE
@@ -241,16 +251,16 @@ def sweep(
     size = (2 * n_columns + 3) * LANES
     moments = own[6, : n_components * size]
     for slot in range(worker, plan.n_slots, plan.n_workers):
-        _clear(moments)
+        clear(moments)
         bound = splat(0.0)
         if step == 0 and task != SCORE:
-            _clear(sums[slot])
+            clear(sums[slot])
         first, last = tiles_of(plan, step, slot)
         for start in range(first * TILE, last * TILE, TILE):
             count = min(TILE, n_rows - start)
             pack(rows, start, panel, weights)
             if task == FROM_LABELS:
-                _clear(shares[: n_components * TILE])
+                clear(shares[: n_components * TILE])
                 for row in range(count):
                     shares[scores.labels[start + row] * TILE + row] = weights[row]
             else:
@@ -269,8 +279,10 @@ def sweep(
             for k in range(n_components):
                 share = shares[k * TILE :]
                 _add_moments(panel, share, model.anchors[k], moments[k * size :])
-                if model.factors.shape[1] > 1:
-                    _add_products(rows, start, share, model.anchors[k], spare, sums[slot, k])
+                if model.factors.shape[1] > _FEW_COLUMNS:
+                    _add_products(rows, start, share, model.anchors[k], spare, best, sums[slot, k])
+                elif model.factors.shape[1] > 1:
+                    _add_few_products(panel, share, model.anchors[k], sums[slot, k])
         if task != SCORE:
             sums[slot, 0, COUNTS, 1] += total(bound)
             for k in range(n_components):

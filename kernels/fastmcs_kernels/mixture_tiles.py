@@ -11,16 +11,26 @@ import numpy as np
 
 from fastmcs_kernels.jit import Array, hot, inline, thread_count
 from fastmcs_kernels.simd import LANES64 as LANES
-from fastmcs_kernels.simd import fma, load, load_doubles, splat, store, transpose
+from fastmcs_kernels.simd import (
+    fma,
+    load,
+    load_doubles,
+    prefetch,
+    splat,
+    splat_at,
+    store,
+    transpose,
+)
 
 TILE = 128
 VECTORS = TILE // LANES
 
+_ONES = np.ones(LANES)
 _LINE = 8  # Doubles in a cache line.
 #: The multiply-adds of one kernel call, which must end soon enough for Ctrl-C to be heard.
 _CALL_COST = 2**31
 #: Below this many multiply-adds, waking other threads costs more than it saves.
-_PARALLEL_COST = 2**19
+_PARALLEL_COST = 2**21
 
 
 class Rows(NamedTuple):
@@ -117,6 +127,12 @@ def pack(rows: Rows, start: int, panel: Array, weights: Array) -> None:
             for lane in range(LANES):
                 row = first + lane if first + lane < n_rows else n_rows - 1
                 store(panel, square + lane * LANES, load_cells(rows, row, column))
+                # The next tile arrives from memory while this one is worked on.
+                ahead = (first + TILE) * n_columns + (column + lane) * LANES
+                if rows.singles.shape[0]:
+                    prefetch(rows.singles, ahead)
+                else:
+                    prefetch(rows.doubles, ahead)
             transpose(panel, square)
         if rows.weights.size:
             weight = load_doubles(rows.weights, first, n_rows - first)
@@ -125,23 +141,37 @@ def pack(rows: Rows, start: int, panel: Array, weights: Array) -> None:
         store(weights, group * LANES, weight)
 
 
-_ONES = np.ones(LANES)
+@inline
+def distances(panel: Array, centre: Array, scales: Array, scaled: bool, out: Array) -> None:
+    """Write a tile's squared distances to `centre`, in columns times `scales` if `scaled`."""
+    size = group_size(centre.size)
+    for group in range(0, VECTORS, 4):
+        a = b = c = d = splat(0.0)
+        for column in range(centre.size):
+            at, middle = group * size + column * LANES, splat_at(centre, column)
+            e, f = load(panel, at) - middle, load(panel, at + size) - middle
+            g, h = load(panel, at + 2 * size) - middle, load(panel, at + 3 * size) - middle
+            if scaled:
+                scale = splat_at(scales, column)
+                e, f, g, h = e * scale, f * scale, g * scale, h * scale
+            a, b, c, d = fma(e, e, a), fma(f, f, b), fma(g, g, c), fma(h, h, d)
+        store(out, group * LANES, a)
+        store(out, (group + 1) * LANES, b)
+        store(out, (group + 2) * LANES, c)
+        store(out, (group + 3) * LANES, d)
 
 
 @inline
-def distances(
-    panel: Array, group: int, centre: Array, scales: Array, scaled: bool
-) -> tuple[Array, Array, Array, Array]:
-    """The squared distances to `centre` of four groups, in columns times `scales` if `scaled`."""
-    size = group_size(centre.size)
-    a = b = c = d = splat(0.0)
-    for column in range(centre.size):
-        at = group * size + column * LANES
-        middle = splat(centre[column])
-        e, f = load(panel, at) - middle, load(panel, at + size) - middle
-        g, h = load(panel, at + 2 * size) - middle, load(panel, at + 3 * size) - middle
-        if scaled:
-            scale = splat(scales[column])
-            e, f, g, h = e * scale, f * scale, g * scale, h * scale
-        a, b, c, d = fma(e, e, a), fma(f, f, b), fma(g, g, c), fma(h, h, d)
-    return a, b, c, d
+def clear(array: Array) -> None:
+    """Zero an array of whole vectors."""
+    for at in range(0, array.size, LANES):
+        store(array, at, splat(0.0))
+
+
+@inline
+def add_slots(sums: Array) -> None:
+    """Add all slots, in order, into the first."""
+    whole = sums[0]
+    for slot in range(1, sums.shape[0]):
+        for at in range(0, whole.size, LANES):
+            store(whole, at, load(whole, at) + load(sums, slot * whole.size + at))

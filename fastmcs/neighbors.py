@@ -3,10 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
-from fastmcs._parameters import check_integer, use_threads
+from fastmcs._parameters import check_choice, check_integer, use_threads
 from fastmcs_kernels.jit import Array
-from fastmcs_kernels.neighbors.brute import improve
+from fastmcs_kernels.neighbors.driver import OutOfRangeError, Task, improve
+from fastmcs_kernels.neighbors.exact import LARGEST, Rows, merge_lists
 
 
 class Neighbors(NamedTuple):
@@ -22,56 +24,134 @@ class Neighbors(NamedTuple):
 
     def merge(self, other: "Neighbors") -> "Neighbors":
         """The k best of both. A row number that is in both counts once."""
-        squared, rows = np.hstack([self.squared, other.squared]), np.hstack([self.rows, other.rows])
-        order = np.lexsort((rows, squared))
-        squared, rows = (np.take_along_axis(part, order, 1) for part in (squared, rows))
-        repeated = np.diff(rows, prepend=-2) == 0
-        squared[repeated], rows[repeated] = np.inf, -1
-        order = np.argsort(repeated, kind="stable")[:, : self.rows.shape[1]]
-        return Neighbors(*(np.take_along_axis(part, order, 1) for part in (squared, rows)))
+        merged = self._copy()
+        if merged.rows.size:
+            merge_lists(other.squared, other.rows, *merged)
+        return merged
+
+    def _copy(self) -> "Neighbors":
+        return Neighbors(self.squared.astype(np.float64, "C"), self.rows.astype(np.int64, "C"))
 
 
 class NeighborSearch:
     """The search for fixed queries' neighbours. Picklable, and safe to share between threads.
 
     `queries` is (m, d) finite float64 and `codes` (m, c) int32. Each unequal code adds `mismatch`
-    to a squared distance.
+    to a squared distance. `algorithm` is as in `kneighbors`.
     """
 
-    def __init__(self, queries: Array, codes: Array, mismatch: float) -> None:
-        self._queries = np.array(queries, dtype=np.float64, order="C")
-        self._codes = np.array(codes, dtype=np.int32, order="C")
+    def __init__(
+        self, queries: Array, codes: Array, mismatch: float, algorithm: str = "auto"
+    ) -> None:
+        self._queries = Rows(
+            np.array(queries, dtype=np.float64, order="C"),
+            np.array(codes, dtype=np.int32, order="C"),
+        )
         self._mismatch = float(mismatch)
+        self._algorithm = algorithm
         #: How many points to give to one `update`.
-        self.batch_rows = max(64, 2**21 // max(8, queries.shape[1]))
+        self.batch_rows = max(64, 2**21 // max(4, queries.shape[1] + codes.shape[1]))
 
     def own(self, k: int) -> Neighbors:
         """The neighbours among the queries themselves, each left out of its own list."""
-        rows = np.arange(len(self._queries))
+        queries = self._queries
+        rows = np.arange(len(queries.values))
         best = Neighbors.unfilled(len(rows), k)
-        return self._improve(best, self._queries, self._codes, rows, True)
+        improve(Task(queries, queries, rows, self._mismatch, True, *best), self._algorithm)
+        return best
 
     def update(self, best: Neighbors, points: Array, codes: Array, rows: Array) -> Neighbors:
         """New lists: `best` improved by `points`, whose ascending row numbers are `rows`."""
-        best = Neighbors(best.squared.copy(), best.rows.copy())
-        return self._improve(best, np.asarray(points, dtype=np.float64), codes, rows, False)
-
-    def _improve(
-        self, best: Neighbors, points: Array, codes: Array, rows: Array, own: bool
-    ) -> Neighbors:
-        if best.rows.size:
-            improve(self._queries, self._codes, points, codes, rows, self._mismatch, own, *best)
+        batch = Rows(np.ascontiguousarray(points, np.float64), np.asarray(codes, np.int32))
+        rows = np.asarray(rows, np.int64)
+        best = best._copy()
+        improve(Task(self._queries, batch, rows, self._mismatch, False, *best), self._algorithm)
         return best
 
 
-def kneighbors(X: Any, queries: Any, k: int, *, n_jobs: int | None = None) -> tuple[Array, Array]:
-    """The distances to, and the positions of, each query's `k` nearest rows of `X`."""
-    X, queries = np.asarray(X), np.asarray(queries)
-    search = NeighborSearch(queries, np.empty((len(queries), 0), np.int32), 0.0)
-    best = Neighbors.unfilled(len(queries), check_integer("k", k))
+def kneighbors(
+    X: Any, queries: Any, k: int, *, algorithm: str = "auto", n_jobs: int | None = None
+) -> tuple[Array, Array]:
+    """Find each query's `k` nearest rows of `X` by Euclidean distance, exactly.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        The rows to search: numbers below 1e150 in size, of any dtype and layout. An array is read
+        in batches and never copied whole.
+    queries : array-like of shape (n_queries, n_columns)
+        The rows whose neighbours are wanted. One that is also in `X` finds itself.
+    k : int
+        The number of neighbours, at most `n_rows`.
+    algorithm : {"auto", "brute", "ball_tree"}, default="auto"
+        How to search. The results are identical; "auto" goes by estimated cost.
+    n_jobs : int, default=None
+        The number of threads. `None` takes what Numba currently allows.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_queries, k)
+        Ascending, computed in float64.
+    indices : ndarray of shape (n_queries, k)
+        Positions in `X`. Of rows that are equally far, the earlier comes first.
+
+    Examples
+    --------
+    >>> from fastmcs import kneighbors
+    >>> distances, indices = kneighbors([[0, 0], [3, 4], [0, 1]], [[0, 0]], 2)
+    >>> distances.tolist(), indices.tolist()
+    ([[0.0, 1.0]], [[0, 2]])
+    """
+    X, queries = _as_matrix("X", X), _as_matrix("queries", queries)
+    k = check_integer("k", k)
+    check_choice("algorithm", algorithm, ("auto", "brute", "ball_tree"))
+    if X.shape[1] != queries.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} columns, but queries has {queries.shape[1]}.")
+    if k > len(X):
+        raise ValueError(f"k must be at most the {len(X)} rows of X, got {k}.")
+    _check_range("queries", queries)
+    search = NeighborSearch(queries, _no_codes(queries), 0.0, algorithm)
+    best = Neighbors.unfilled(len(queries), k)
+    batches = -(-len(X) // search.batch_rows)
     with use_threads(n_jobs):
-        for start in range(0, len(X), search.batch_rows):
-            points = X[start : start + search.batch_rows]
-            rows = np.arange(start, start + len(points))
-            best = search.update(best, points, np.empty((len(points), 0), np.int32), rows)
-    return np.sqrt(best.squared), best.rows
+        for batch in range(batches):
+            start, stop = batch * len(X) // batches, (batch + 1) * len(X) // batches
+            points = X[start:stop]
+            try:
+                best = search.update(best, points, _no_codes(points), np.arange(start, stop))
+            except OutOfRangeError:
+                _check_range("X", points, start)
+                raise
+    return np.sqrt(best.squared, out=best.squared), best.rows
+
+
+def _no_codes(rows: Array) -> Array:
+    return np.empty((len(rows), 0), np.int32)
+
+
+def _as_matrix(name: str, data: Any) -> Array:
+    if issparse(data):
+        raise TypeError(f"{name} is a sparse matrix; kneighbors needs dense rows.")
+    if np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked values; kneighbors needs every value.")
+    matrix = np.asarray(data)
+    if matrix.dtype == object:
+        try:
+            matrix = matrix.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"{name} must hold real numbers: {error}.") from None
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got dtype {matrix.dtype}.")
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise ValueError(f"{name} must be 2-D with at least one column, got shape {matrix.shape}.")
+    return matrix
+
+
+def _check_range(name: str, matrix: Array, first_row: int = 0) -> None:
+    fine = np.abs(matrix) < np.float64(LARGEST)
+    if not fine.all():
+        row, column = np.argwhere(~fine)[0]
+        raise ValueError(
+            f"{name} must be finite and below {LARGEST:g} in size, but row {first_row + row}, "
+            f"column {column} is {matrix[row, column]}."
+        ) from None

@@ -1,1 +1,1 @@
-"""Exact k nearest neighbours."""
+"""Exact k nearest neighbours. docs/neighbors.md gives the method and its error bound."""

@@ -1,0 +1,143 @@
+"""The one distance that is ever reported, the sorted lists, and a search with no filter."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmcs_kernels import simd
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel, signed
+from fastmcs_kernels.neighbors.instructions import get, keep_rolled, put, shift_right
+from fastmcs_kernels.simd import LANES64
+
+#: Values are below this in size, so that no squared distance overflows.
+LARGEST = 1e150
+
+
+class Rows(NamedTuple):
+    """Queries or points."""
+
+    values: Array  #: (n, d) float64
+    codes: Array  #: (n, c) int32
+
+
+@inline
+def load_row(values: Array, row: int, column: int) -> Array:
+    """The vector of `values[row]` that starts at `column`, with zeros past the row's end."""
+    width = values.shape[1]
+    return simd.load_doubles(values, row * width + column, width - column)
+
+
+@inline
+def squared_distance(queries: Rows, query: int, points: Rows, point: int, mismatch: float) -> float:
+    """The squared distance: the same bits for the same two rows, wherever they lie."""
+    total, unequal = simd.splat(0.0), 0
+    for column in range(0, queries.values.shape[1], LANES64):
+        keep_rolled()
+        gap = load_row(queries.values, query, column) - load_row(points.values, point, column)
+        total = simd.fma(gap, gap, total)
+    for column in range(queries.codes.shape[1]):
+        keep_rolled()
+        unequal += queries.codes[query, column] != points.codes[point, column]
+    return simd.total(total) + unequal * mismatch
+
+
+@inline
+def upper_root(squared: float) -> float:
+    """More than the true distance of any pair whose computed squared distance is `squared`."""
+    return math.sqrt(squared + 1e-300) * (1 + 1e-9)
+
+
+@inline
+def wild_lanes(vector: Array) -> int:
+    """A bit for each value that is NaN, or not below `LARGEST` in size."""
+    return simd.mask_bits(abs(vector) < LARGEST) ^ (2**LANES64 - 1)
+
+
+@inline
+def offer(squared: Array, rows: Array, query: int, value: float, row: int) -> None:
+    """Put (`value`, `row`) in its place in the query's list, unless it is too far or there."""
+    k = rows.shape[1]
+    first = query * k
+    at, size = first, k
+    while size > 1:
+        half = size >> 1
+        at += half & -np.int64(get(squared, at + half - 1) <= value)
+        size -= half
+    at += get(squared, at) <= value
+    while at > first and get(squared, at - 1) == value and get(rows, at - 1) >= row:
+        if get(rows, at - 1) == row:
+            return
+        at -= 1
+    end = first + k - 1
+    if at > end:
+        return
+    if k > 8:
+        shift_right(squared, at, end - at)
+        shift_right(rows, at, end - at)
+    else:
+        # Always the same number of steps, which the CPU predicts.
+        for place in range(end, first, -1):
+            keep_rolled()
+            put(squared, place, get(squared, place - (place > at)))
+            put(rows, place, get(rows, place - (place > at)))
+    put(squared, at, value)
+    put(rows, at, row)
+
+
+@hot
+def _compare_part(
+    queries: Rows,
+    points: Rows,
+    numbers: Array,
+    mismatch: float,
+    own: bool,
+    squared: Array,
+    rows: Array,
+    span: tuple[int, int],
+    first_list: int,
+) -> int:
+    wild, last = 0, rows.shape[1] - 1
+    for point in range(span[0], span[1]):
+        for column in range(0, points.values.shape[1], LANES64):
+            keep_rolled()
+            wild |= wild_lanes(load_row(points.values, point, column))
+        for query in range(len(queries.values)):
+            value = squared_distance(queries, query, points, point, mismatch)
+            if value <= squared[first_list + query, last] and not (own and query == point):
+                offer(squared, rows, first_list + query, value, numbers[point])
+    return wild
+
+
+@kernel
+def compare_all(
+    queries: Rows,
+    points: Rows,
+    numbers: Array,
+    mismatch: float,
+    own: bool,
+    squared: Out,
+    rows: Out,
+    wild: Out,
+) -> None:
+    """Offer every point to every query, for searches too small to repay a filter.
+
+    The points are cut into `len(wild)` parts. `squared` and `rows` are (parts * m, k): lists for
+    each part. `wild` flags parts out of range.
+    """
+    parts, n, m = len(wild), len(numbers), len(queries.values)
+    for index in prange(parts):
+        part = signed(index)
+        span = part * n // parts, (part + 1) * n // parts
+        wild[part] = _compare_part(
+            queries, points, numbers, mismatch, own, squared, rows, span, part * m
+        )
+
+
+@serial_kernel
+def merge_lists(other_squared: Array, other_rows: Array, squared: Out, rows: Out) -> None:
+    """Improve the (m, k) lists by one or more sets of m others."""
+    for other in range(len(other_rows)):
+        query = other % len(rows)
+        for rank in range(other_rows.shape[1]):
+            offer(squared, rows, query, other_squared[other, rank], other_rows[other, rank])

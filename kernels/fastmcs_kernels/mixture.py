@@ -23,6 +23,8 @@ _TINY_COUNT = 10 * 2.0**-52
 # A variance is a mean square less a squared shift. Past this ratio it loses too many digits.
 _CANCELLATION = 1e3
 _MOST_REPEATS = 3
+# The rows that are eliminated together, so that each earlier row is fetched once for all.
+_BLOCK = 16
 
 
 class Progress(NamedTuple):
@@ -37,11 +39,40 @@ class Progress(NamedTuple):
 
 
 @inline
-def _subtract(matrix: Array, target: int, source: int, count: int, multiple: Array) -> None:
-    for i in range(0, count, LANES):
-        cells = load_doubles(matrix, target + i, count - i)
-        cells = fma(load_doubles(matrix, source + i, count - i), -multiple, cells)
-        store_doubles(matrix, target + i, cells, count - i)
+def _subtract(matrix: Array, target: int, source: int, start: int, stop: int, times: Array) -> None:
+    """Between two columns, take `times` the row at the offset `source` from that at `target`."""
+    end = start + ((stop - start) & -LANES)
+    for at in range(start, end, LANES):
+        store(
+            matrix, target + at, fma(load(matrix, source + at), -times, load(matrix, target + at))
+        )
+    rest = load_doubles(matrix, target + end, stop - end)
+    rest = fma(load_doubles(matrix, source + end, stop - end), -times, rest)
+    store_doubles(matrix, target + end, rest, stop - end)
+
+
+@inline
+def _eliminate(covariance: Array, factor: Array) -> bool:
+    """Write Cholesky's factor above the diagonal, and its inverse, transposed, in the rest."""
+    size, width = factor.shape
+    for first in range(0, size, _BLOCK):
+        last = min(first + _BLOCK, size)
+        for i in range(first, last):
+            for j in range(size):
+                factor[i, j] = covariance[i, j] if j >= i else 0.0
+        for j in range(last):
+            if j >= first:
+                if not factor[j, j] > 1e-14 * covariance[j, j]:
+                    return False
+                scale = 1.0 / math.sqrt(factor[j, j])
+                factor[j, j] = 1.0
+                for at in range(j * width, (j + 1) * width, LANES):
+                    store(factor, at, load(factor, at) * scale)
+            for i in range(max(first, j + 1), last):
+                times = splat_at(factor, j * width + i)
+                _subtract(factor, i * width, j * width, 0, j + 1, times)
+                _subtract(factor, i * width, j * width, i, size, times)
+    return True
 
 
 @hot
@@ -52,34 +83,19 @@ def _factorise(covariance: Array, mend: bool, factor: Array) -> bool:
     """
     keep_loops()
     n_rows, n_columns = covariance.shape
-    width = factor.shape[1]
     if n_rows == 1:
         for j in range(n_columns):
             if not 0.0 < covariance[0, j] < math.inf:
                 return False
             factor[0, j] = 1.0 / math.sqrt(covariance[0, j])
         return True
-    # Row i holds the inverse factor up to the diagonal, and the direct factor beyond it.
-    i, lift = 0, 1e-13
-    while i < n_rows:
-        for j in range(n_rows):
-            factor[i, j] = covariance[i, j] if j >= i else 0.0
-        for j in range(i):
-            multiple = splat_at(factor, j * width + i)
-            _subtract(factor, i * width, j * width, j + 1, multiple)
-            _subtract(factor, i * width + i, j * width + i, n_rows - i, multiple)
-        if factor[i, i] > 1e-14 * covariance[i, i]:
-            scale = 1.0 / math.sqrt(factor[i, i])
-            factor[i, i] = 1.0
-            for at in range(i * width, (i + 1) * width, LANES):
-                store(factor, at, load(factor, at) * scale)
-            i += 1
-        elif mend and lift < 1e-5:
-            for j in range(n_rows):
-                covariance[j, j] *= 1.0 + lift
-            i, lift = 0, lift * 10.0
-        else:
+    lift = 1e-13
+    while not _eliminate(covariance, factor):
+        if not mend or lift > 1e-6:
             return False
+        for j in range(n_rows):
+            covariance[j, j] *= 1.0 + lift
+        lift *= 10.0
     for i in range(n_rows):
         for j in range(i):
             factor[j, i] = factor[i, j]

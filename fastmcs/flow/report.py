@@ -17,21 +17,21 @@ _CELLS_CHECKED = 2_000_000
 _NAMES_SHOWN = 12
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """`value` in the types that JSON has."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "mM":
         value = value.tolist()
     if isinstance(value, dict):
-        return {_key(key): _plain(item) for key, item in value.items()}
+        return {_key(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float) and not np.isfinite(value):
         return None
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def _key(key: Any) -> Any:
-    return str(key) if isinstance(key, tuple) else _plain(key)
+    return str(key) if isinstance(key, tuple) else plain(key)
 
 
 def _describe(plan: Plan, n_added: int, names: list[Any]) -> dict[str, Any]:
@@ -80,7 +80,7 @@ class Report:
                 p.label: _describe(p, fitted.added[p.label], numeric) for p in fitted.plans
             },
         }
-        self._content: dict[str, Any] = _plain(content)
+        self._content: dict[str, Any] = plain(content)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in the report, in types that `json.dumps` takes."""

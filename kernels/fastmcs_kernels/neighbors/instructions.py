@@ -196,7 +196,9 @@ def ranked(_: Any, scores: Any, offset: Any, rank: Any) -> Any:
     """The `rank`-th largest, from 1, of the `LANES32` scores at `offset`."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        vector = builder.load(_address(context, builder, scores, *args[:2], LANES32), align=4)
+        vector = builder.load(
+            _address(context, builder, scores, args[0], args[1], LANES32), align=4
+        )
         above = _WORDS(None)
         for lane in range(LANES32):
             other = builder.shuffle_vector(vector, vector, _WORDS([lane] * LANES32))

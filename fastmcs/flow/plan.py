@@ -61,6 +61,7 @@ class Plan:
             rows = np.concatenate([rows, np.zeros((len(growing.foreign_cells), rows.shape[1]))])
             rows[growing.size :, used] = growing.foreign_cells
         columns = np.zeros((4, rows.shape[1]))
+        columns[draws.TREATMENT] = draws.DRAWN
         columns[draws.LOW : draws.HIGH + 1, used] = settled.bounds
         columns[draws.KEPT, used] = growing.dominant if settled.by_value else np.nan
         columns[draws.TREATMENT, used] = _TREATMENTS[roles]

@@ -32,7 +32,7 @@ def blend_row(
     scratch: Array,
     out: Array,
 ) -> None:
-    """Write synthetic row `number`. `scratch` holds 2 * n_copies + k floats."""
+    """Write row `number`'s offset from its parent. `scratch` holds 2 * n_copies + k floats."""
     n, k, width = blend.n_copies, blend.neighborhoods.shape[1], rows.shape[1]
     slots, masses, weights = scratch[:n], scratch[n : 2 * n], scratch[2 * n :]
     for i in range(n):
@@ -56,4 +56,4 @@ def blend_row(
             offset = load(rows, neighborhood[slot] * width + j) - base
             move = fma(where(offset == offset, offset, 0.0), weights[slot], move)
         noise = load(normals, j) * load(blend.deviations, j)
-        store(out, j, fma(noise, spread, fma(move, 1.0 / mass, base)))
+        store(out, j, fma(noise, spread, move * (1.0 / mass)))

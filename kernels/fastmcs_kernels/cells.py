@@ -5,18 +5,20 @@ input, and a frame's separate columns need no copy.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, hot, inline
-from fastmcs_kernels.simd import LANES64, array_at, load, load_doubles, store_doubles
+from fastmcs_kernels.jit import Array, hot, inline, signed
+from fastmcs_kernels.simd import LANES64, array_at, load_doubles, prefetch, store_doubles
 
 #: The dtypes that kernels read and write. A dtype's position is its kind.
 DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")))
 _KINDS = {dtype: kind for kind, dtype in enumerate(DTYPES)}
 ADDRESS, STRIDE, KIND, ITEMSIZE = range(4)
 TILE_ROWS = 64
+# Rows mostly come in order. Asking this many bytes ahead keeps memory busy between tiles.
+_AHEAD = 8192
 
 
 class Cells(NamedTuple):
@@ -100,13 +102,23 @@ def _write(address: int, itemsize: int, whole: np.int64) -> None:
 def _load_row(source: Array, tile: Array, offset: int) -> None:
     for j in range(0, source.size, LANES64):
         left = source.size - j
+        prefetch(signed(source.ctypes.data) + j * source.itemsize + _AHEAD)
         store_doubles(tile, offset + j, load_doubles(source, j, left), left)
 
 
 @inline
-def _store_row(tile: Array, offset: int, target: Array) -> None:
-    for j in range(0, target.size, LANES64):
-        store_doubles(target, j, load(tile, offset + j), target.size - j)
+def takes_vectors(cells: Cells) -> bool:
+    """Whether each row is a run of floats."""
+    return bool(cells.adjacent and cells.columns[0, KIND] < 2)
+
+
+@inline
+def store_vector(row_address: int, kind: int, n_columns: int, j: int, vector: Any) -> None:
+    """Write from column `j` of a row of cells that take vectors, up to its end."""
+    if kind == 0:
+        store_doubles(array_at(row_address, n_columns, np.float64), j, vector, n_columns - j)
+    else:
+        store_doubles(array_at(row_address, n_columns, np.float32), j, vector, n_columns - j)
 
 
 @hot
@@ -115,7 +127,7 @@ def load_tile(cells: Cells, rows: Array, tile: Array) -> None:
     n_columns, width = len(cells.columns), tile.shape[1]
     for j in range(n_columns):
         address, stride, kind, _ = cells.columns[j]
-        if cells.adjacent and kind < 2:
+        if takes_vectors(cells):
             for i in range(rows.size):
                 at = address + rows[i] * stride
                 if kind == 0:
@@ -136,19 +148,10 @@ def load_tile(cells: Cells, rows: Array, tile: Array) -> None:
 
 @hot
 def store_tile(tile: Array, count: int, cells: Cells, first_row: int) -> None:
-    """Write `count` rows of a padded tile from `first_row` on. Integers must be in range."""
-    n_columns, width = len(cells.columns), tile.shape[1]
-    for j in range(n_columns):
+    """Write `count` rows of a tile from `first_row` on. Integers must be in range."""
+    for j in range(len(cells.columns)):
         address, stride, kind, itemsize = cells.columns[j]
         address += first_row * stride
-        if cells.adjacent and kind < 2:
-            for i in range(count):
-                at = address + i * stride
-                if kind == 0:
-                    _store_row(tile, i * width, array_at(at, n_columns, np.float64))
-                else:
-                    _store_row(tile, i * width, array_at(at, n_columns, np.float32))
-            return
         if kind == 0:
             for i in range(count):
                 array_at(address + i * stride, 1, np.float64)[0] = tile[i, j]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmcs_kernels.jit import Array, Out, hot, kernel, prange, serial_kernel, signed
-from fastmcs_kernels.random import substream, uniform
+from fastmcs_kernels.random import fill_uniforms, substream
 
 PARENT, PARTNER, CREDITED, DONOR = range(4)
 _BLOCK = 2048
@@ -67,28 +67,39 @@ def choose(choice: Choice, first: int, count: int, rows: Array, steps: Array, at
     and the DONOR.
     """
     m, k = choice.partners.shape
-    parent_key, partner_key = substream(choice.key, 0), substream(choice.key, 1)
-    step_key = substream(choice.key, 2)
+    parents, partners = rows[PARENT, at : at + count], rows[PARTNER, at : at + count]
+    credited, donors = rows[CREDITED, at : at + count], rows[DONOR, at : at + count]
+    uniforms = steps[at : at + count]
+    # Short loops with no branch on random data: each one vectorises, or overlaps its cache misses.
+    fill_uniforms(substream(choice.key, 0), first, uniforms)
     for i in range(count):
-        position = uniform(parent_key, first + i) * m
-        parent = min(int(position), m - 1)
-        if choice.alias.size and position - parent >= choice.threshold[parent]:
-            parent = choice.alias[parent]
-        options = choice.n_partners[parent] if choice.n_partners.size else k
-        slot = min(int(uniform(partner_key, first + i) * options), k - 1)
-        partner = credited = choice.partners[parent, slot]
-        if choice.border.size and choice.border[parent] >= 0:
-            credited = choice.border[parent]
-        step = uniform(step_key, first + i)
-        if choice.steps.size:
-            low = choice.steps[parent, slot, 0]
-            step = low + step * (choice.steps[parent, slot, 1] - low)
-        step = step if credited >= 0 else 0.0
-        rows[PARENT, at + i] = parent
-        rows[PARTNER, at + i] = partner if partner >= 0 else parent
-        rows[CREDITED, at + i] = credited
-        rows[DONOR, at + i] = credited if (step > 0.5) & (credited < m) else parent
-        steps[at + i] = step
+        parents[i] = min(int(uniforms[i] * m), m - 1)
+    if choice.alias.size:
+        for i in range(count):
+            row = parents[i]
+            moves = uniforms[i] * m - row >= choice.threshold[row]
+            parents[i] = row + moves * (choice.alias[row] - row)
+    fill_uniforms(substream(choice.key, 1), first, uniforms)
+    slots = donors
+    for i in range(count):
+        options = choice.n_partners[parents[i]] if choice.n_partners.size else k
+        slots[i] = min(int(uniforms[i] * options), k - 1)
+    for i in range(count):
+        partners[i] = credited[i] = choice.partners[parents[i], slots[i]]
+    if choice.border.size:
+        for i in range(count):
+            border = choice.border[parents[i]]
+            credited[i] += (border >= 0) * (border - credited[i])
+    fill_uniforms(substream(choice.key, 2), first, uniforms)
+    if choice.steps.size:
+        for i in range(count):
+            low, high = choice.steps[parents[i], slots[i]]
+            uniforms[i] = low + uniforms[i] * (high - low)
+    for i in range(count):
+        parent, partner = parents[i], credited[i]
+        uniforms[i] *= partner >= 0
+        donors[i] = parent + ((uniforms[i] > 0.5) & (partner < m)) * (partner - parent)
+        partners[i] += (partners[i] < 0) * (parent + 1)
 
 
 @kernel

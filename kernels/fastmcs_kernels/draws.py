@@ -1,15 +1,25 @@
 """The one draw kernel. A synthetic row is a pure function of its recipe and its number."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmcs_kernels.blend import Blend, blend_row
-from fastmcs_kernels.cells import TILE_ROWS, Cells, store_tile
+from fastmcs_kernels.cells import TILE_ROWS, Cells, store_tile, store_vector, takes_vectors
 from fastmcs_kernels.choice import CREDITED, DONOR, PARENT, PARTNER, Choice, choose
-from fastmcs_kernels.jit import Array, Out, helper, hot, kernel, prange, signed, thread_count
-from fastmcs_kernels.noise import Noise, add_noise
-from fastmcs_kernels.overlap import BORDER, Overlap, draw_overlap
+from fastmcs_kernels.jit import (
+    Array,
+    Out,
+    helper,
+    hot,
+    inline,
+    kernel,
+    prange,
+    signed,
+    thread_count,
+)
+from fastmcs_kernels.noise import Noise, write_noise
+from fastmcs_kernels.overlap import BORDER, Overlap, draw_overlap, is_drawn
 from fastmcs_kernels.random import fill_normals, fill_uniforms, substream
 from fastmcs_kernels.simd import (
     LANES64,
@@ -44,45 +54,63 @@ class Recipe(NamedTuple):
     blend: Blend
 
 
+@inline
+def _apply_roles(
+    recipe: Recipe, cell: Any, base: Any, donor: int, j: int, uniforms: Array, at: int
+) -> tuple[Any, Any]:
+    """A vector of cells rounded, bounded and copied, and a mask of those that kept their bounds."""
+    columns, width = recipe.columns, recipe.columns.shape[1]
+    low, high = load(columns, LOW * width + j), load(columns, HIGH * width + j)
+    treatment = load(columns, TREATMENT * width + j)
+    copied = (treatment < DRAWN) | (base == load(columns, KEPT * width + j)) | (base != base)
+    original = base
+    if mask_bits(treatment != DRAWN):
+        whole = floor(cell)
+        whole = where(load(uniforms, at) < cell - whole, whole + 1.0, whole)
+        cell = where(treatment == ROUNDED, whole, cell)
+        original = where(treatment == FROM_DONOR, load(recipe.rows, donor * width + j), base)
+    within = (cell >= low) & (cell <= high)
+    # The parent itself can lie outside bounds that the caller gave.
+    cell = where(within, cell, minimum(maximum(base, low), high))
+    return where(copied, original, cell), within | copied
+
+
 @hot
-def _interpolate(recipe: Recipe, chosen: Array, steps: Array, count: int, tile: Array) -> None:
-    rows, width = recipe.rows, tile.shape[1]
-    for i in range(count):
+def _compose(
+    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int
+) -> float:
+    """Interpolate, take in what the tile holds, apply the roles, and write from `row` on.
+
+    One loop does it all, so that the stores to memory overlap the arithmetic. Returns how many
+    cells would have left their bounds.
+    """
+    rows, rules, width = recipe.rows, recipe.overlap.rules, tile.shape[1]
+    offset = recipe.noise.component.size + recipe.blend.n_copies > 0
+    direct, n_columns, outside = takes_vectors(out), len(out.columns), splat(0.0)
+    address, stride, kind = 0, 0, 0
+    if direct:
+        address, stride, kind, _ = out.columns[0]
+    for i in range(steps.size):
         parent, partner, border = chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]
-        step = splat(steps[i])
         for j in range(0, width, LANES64):
-            base, target = load(rows, parent * width + j), load(rows, partner * width + j)
+            at, source = i * width + j, parent * width + j
+            base, target = load(rows, source), load(rows, partner * width + j)
             if recipe.choice.border.size and border >= 0:
-                on_border = load(recipe.overlap.rules, parent * width + j) == BORDER
+                on_border = load(rules, source) == BORDER
                 target = where(on_border, load(rows, border * width + j), target)
-            store(tile, i * width + j, where(target == target, base + step * (target - base), base))
-
-
-@hot
-def _apply_roles(recipe: Recipe, chosen: Array, count: int, uniforms: Array, tile: Array) -> float:
-    """Round, bound and copy the tile's cells. Returns how many would have left their bounds."""
-    width, outside = tile.shape[1], splat(0.0)
-    for j in range(0, width, LANES64):
-        low, high = load(recipe.columns, LOW * width + j), load(recipe.columns, HIGH * width + j)
-        kept = load(recipe.columns, KEPT * width + j)
-        treatment = load(recipe.columns, TREATMENT * width + j)
-        rounds, donates = mask_bits(treatment == ROUNDED), mask_bits(treatment == FROM_DONOR)
-        for i in range(count):
-            cell = load(tile, i * width + j)
-            base = load(recipe.rows, chosen[PARENT, i] * width + j)
-            if rounds:
-                whole = floor(cell)
-                whole = where(load(uniforms, i * width + j) < cell - whole, whole + 1.0, whole)
-                cell = where(treatment == ROUNDED, whole, cell)
-            within = (cell >= low) & (cell <= high)
-            copied = (treatment < DRAWN) | (base == kept) | (base != base)
-            outside = where(within | copied, outside, outside + 1.0)
-            # The parent itself can lie outside bounds that the caller gave.
-            cell = where(copied, base, where(within, cell, minimum(maximum(base, low), high)))
-            if donates:
-                donated = load(recipe.rows, chosen[DONOR, i] * width + j)
-                cell = where(treatment == FROM_DONOR, donated, cell)
-            store(tile, i * width + j, cell)
+            cell = where(target == target, base + steps[i] * (target - base), base)
+            if offset:
+                cell += load(tile, at)
+            if rules.size:
+                cell = where(is_drawn(load(rules, source)), load(tile, at), cell)
+            cell, within = _apply_roles(recipe, cell, base, chosen[DONOR, i], j, uniforms, at)
+            outside = where(within, outside, outside + 1.0)
+            if direct:
+                store_vector(address + (row + i) * stride, kind, n_columns, j, cell)
+            else:
+                store(tile, at, cell)
+    if not direct:
+        store_tile(tile, steps.size, out, row)
     return float(total(outside))
 
 
@@ -117,16 +145,13 @@ def _draw_block(
             for i in range(count):
                 parent, number, stream = parents[i], first + i, substream(key, 4)
                 blend_row(blend, rows, parent, stream, number, normals[i], scratch, tile[i])
-        else:
-            _interpolate(recipe, chosen, steps, count, tile)
-        add_noise(noise, parents, normals, members, tile)
+        write_noise(noise, parents, normals, members, tile)
         if overlap.pair.size:
             fill_uniforms(substream(key, 5), first * width, uniforms[: count * width])
             draw_overlap(overlap, parents, uniforms, tile)
         if rounds:
             fill_uniforms(substream(key, 6), first * width, uniforms[: count * width])
-        outside += _apply_roles(recipe, chosen, count, uniforms, tile)
-        store_tile(tile, count, out, first - shift)
+        outside += _compose(recipe, chosen, steps[:count], uniforms, tile, out, first - shift)
     return outside
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, hot, inline
+from fastmcs_kernels.jit import Array, hot
 from fastmcs_kernels.simd import LANES64, fma, load, splat, store
 
 _GROUP = 8
@@ -21,13 +21,8 @@ class Noise(NamedTuple):
     component: Array
 
 
-@inline
-def _add(tile: Array, offset: int, vector: Array) -> None:
-    store(tile, offset, load(tile, offset) + vector)
-
-
 @hot
-def _add_group(factor: Array, depth: Array, normals: Array, group: Array, tile: Array) -> None:
+def _write_group(factor: Array, depth: Array, normals: Array, group: Array, tile: Array) -> None:
     """Eight rows at a time share each load of the factor, and hide the latency of their sums."""
     width = tile.shape[1]
     r0, r1, r2, r3, r4, r5, r6, r7 = group
@@ -41,19 +36,19 @@ def _add_group(factor: Array, depth: Array, normals: Array, group: Array, tile: 
             s2, s3 = fma(weights, n2[k], s2), fma(weights, n3[k], s3)
             s4, s5 = fma(weights, n4[k], s4), fma(weights, n5[k], s5)
             s6, s7 = fma(weights, n6[k], s6), fma(weights, n7[k], s7)
-        _add(tile, r0 * width + j, s0)
-        _add(tile, r1 * width + j, s1)
-        _add(tile, r2 * width + j, s2)
-        _add(tile, r3 * width + j, s3)
-        _add(tile, r4 * width + j, s4)
-        _add(tile, r5 * width + j, s5)
-        _add(tile, r6 * width + j, s6)
-        _add(tile, r7 * width + j, s7)
+        store(tile, r0 * width + j, s0)
+        store(tile, r1 * width + j, s1)
+        store(tile, r2 * width + j, s2)
+        store(tile, r3 * width + j, s3)
+        store(tile, r4 * width + j, s4)
+        store(tile, r5 * width + j, s5)
+        store(tile, r6 * width + j, s6)
+        store(tile, r7 * width + j, s7)
 
 
 @hot
-def add_noise(noise: Noise, parents: Array, normals: Array, members: Array, tile: Array) -> None:
-    """Add noise to the rows of `parents`. The last row of `tile` and `normals` is spare.
+def write_noise(noise: Noise, parents: Array, normals: Array, members: Array, tile: Array) -> None:
+    """Write the noise of the rows of `parents`. The last row of `tile` and `normals` is spare.
 
     `members` is int64 scratch, eight longer than `parents`.
     """
@@ -66,7 +61,7 @@ def add_noise(noise: Noise, parents: Array, normals: Array, members: Array, tile
             members[count + i] = len(tile) - 1
         for start in range(0, count, _GROUP):
             group = members[start : start + _GROUP]
-            _add_group(noise.factors[component], noise.depth, normals, group, tile)
+            _write_group(noise.factors[component], noise.depth, normals, group, tile)
 
 
 def make_noise(factors: Array, component: Array) -> Noise:

@@ -1,12 +1,12 @@
 """MCS-GMM's overlap rule, its draws by the inverse CDF, and its distance ratios."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmcs_kernels.elementary import tail_quantile
-from fastmcs_kernels.jit import Array, Out, hot, kernel, prange, serial_kernel
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel
 from fastmcs_kernels.simd import LANES64, fma, load, mask_bits, store, where
 
 #: The rules of cells that are interpolated, toward the partner or toward the border partner.
@@ -75,6 +75,12 @@ def overlap_rules(rows: Array, gaussians: Array, pair: Array, n_rivals: int) -> 
     return rules
 
 
+@inline
+def is_drawn(rule: Any) -> Any:
+    """Which of a vector of rules are intervals."""
+    return (rule != INTERPOLATE) & (rule != BORDER)
+
+
 @hot
 def draw_overlap(overlap: Overlap, parents: Array, uniforms: Array, tile: Array) -> None:
     """Replace the tile's cells whose rule is an interval by a draw from it."""
@@ -83,7 +89,7 @@ def draw_overlap(overlap: Overlap, parents: Array, uniforms: Array, tile: Array)
         gaussians = overlap.gaussians[overlap.pair[parents[i]]]
         for j in range(0, width, LANES64):
             rule = load(overlap.rules, parents[i] * width + j)
-            drawn = (rule != INTERPOLATE) & (rule != BORDER)
+            drawn = is_drawn(rule)
             if mask_bits(drawn):
                 near, at = load(gaussians, NEAR_TAIL * width + j), i * width + j
                 tail = where(drawn, fma(load(uniforms, at), abs(rule) - near, near), 0.5)

@@ -244,6 +244,17 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
     return types.none(types.int64, types.int64, types.int64), emit
 
 
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for the cache line at `address`, which need not be valid."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+    return types.none(types.int64), emit
+
+
 @traced
 def fma(a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, fused where the CPU can."""

@@ -66,11 +66,11 @@ def test_noise(triangular):
     factors, component = rng.normal(size=(3, 13, 24)), rng.integers(3, size=9)
     factors = np.triu(factors) if triangular else factors
     parents, normals, tile = rng.integers(9, size=50), rng.normal(size=(65, 14)), np.ones((65, 24))
-    add = noise.add_noise
+    add = noise.write_noise
     numba.njit(lambda a, b, c, d, e: add(a, b, c, d, e))(
         noise.make_noise(factors, component), parents, normals, np.empty(72, int), tile
     )
-    expected = 1 + np.einsum("ik,ikj->ij", normals[:50, :13], factors[component[parents]])
+    expected = np.einsum("ik,ikj->ij", normals[:50, :13], factors[component[parents]])
     assert_allclose(tile[:64], np.r_[expected, np.ones((14, 24))], atol=1e-12)
 
 

@@ -12,6 +12,7 @@ from fastmcs_kernels.draws import Recipe
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.noise import Noise, make_noise
 from fastmcs_kernels.overlap import Overlap
+from fastmcs_kernels.simd import aligned_zeros
 
 _NO_ROWS = np.empty(0, np.int64)
 _NO_NOISE = Noise(np.empty((0, 0, 0)), _NO_ROWS, _NO_ROWS)
@@ -59,10 +60,8 @@ class Design:
         width = padded(rows.shape[1])
 
         def widen(array: Array) -> Array:
-            if array.shape[-1] == width:
-                return array
-            wide = np.zeros((*array.shape[:-1], width))
-            wide[..., drawn] = array
+            wide = aligned_zeros((*array.shape[:-1], width))
+            wide[..., slice(len(drawn)) if (drawn < len(drawn)).all() else drawn] = array
             return wide
 
         def or_empty(array: Array | None) -> Array:

@@ -1,5 +1,6 @@
 """A class that grows, as a sampler sees it, and the geometry of its distances."""
 
+import warnings
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from fastmcs.neighbors import Neighbors, NeighborSearch
 from fastmcs.tables.base import Table
 from fastmcs_kernels.cells import Cells, matrix_cells, padded
 from fastmcs_kernels.jit import Array
+from fastmcs_kernels.simd import aligned_zeros
 from fastmcs_kernels.survey import dominant_values, gather
 
 
@@ -74,7 +76,7 @@ class GrowingClass:
         self._roles = columns.roles[columns.schema.numeric]
         n_numeric = len(self._roles)
         #: (m, padded numeric columns), NaN where missing.
-        self.cells = np.zeros((self.size, padded(n_numeric)))
+        self.cells = aligned_zeros((self.size, padded(n_numeric)))
         gather(self._table.cells(), self._everyone, None, self.cells)
         tally = np.empty((3, self.cells.shape[1]))
         dominant_values(self.cells, tally)
@@ -170,6 +172,12 @@ class GrowingClass:
             variances = points.var(axis=0) * self._varies[self.geometry.numeric]
             mismatch = float(np.median(variances) or variances.mean() or 1.0)
         return NeighborSearch(points, self._codes, mismatch)
+
+    def warn_of_copies(self, cause: str) -> None:
+        """Say, in a warning and in the report, why the new rows are only copies."""
+        self.fallbacks.append(f"The new rows are copies: the class has {cause}.")
+        message = f"The class {self.label!r} has {cause}, so its new rows are copies."
+        warnings.warn(message, UserWarning, stacklevel=2)
 
     def cut(self, k: int, available: int, where: str) -> int:
         """`k`, or the number of rows that there are, which the report then mentions."""

@@ -1,6 +1,5 @@
 """One fit, as the passes that it needs. Memory, files and clusters differ only in running them."""
 
-import warnings
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +14,6 @@ from fastmcs.flow.roles import Declarations, Role
 from fastmcs.flow.survey import Survey, Surveyor, sample_rows
 from fastmcs_kernels.cells import Cells
 from fastmcs_kernels.random import make_key
-
-
-def _warn_of_copies(growing: GrowingClass, cause: str) -> None:
-    growing.fallbacks.append(f"The new rows are copies: the class has {cause}.")
-    message = f"The class {growing.label!r} has {cause}, so its new rows are copies."
-    warnings.warn(message, UserWarning, stacklevel=2)
 
 
 @dataclass(frozen=True)
@@ -57,12 +50,12 @@ class Job:
         varied = []
         for growing in classes:
             if growing.size == 1:
-                _warn_of_copies(growing, "only one row")
+                growing.warn_of_copies("only one row")
                 continue
             if not len(growing.drawn):
-                _warn_of_copies(growing, "no column that can be drawn")
+                growing.warn_of_copies("no column that can be drawn")
             elif growing.identical:
-                _warn_of_copies(growing, "only identical rows")
+                growing.warn_of_copies("only identical rows")
                 continue
             varied.append(growing)
         yield from find_neighbors(varied, self.needs)

@@ -11,6 +11,7 @@ from fastmcs.flow.roles import Role
 from fastmcs_kernels import draws
 from fastmcs_kernels.choice import CREDITED, PARENT, choices
 from fastmcs_kernels.jit import Array
+from fastmcs_kernels.simd import aligned_zeros
 
 _TREATMENTS = np.full(len(Role), draws.FROM_PARENT)
 _TREATMENTS[[Role.CONTINUOUS, Role.INTEGER]] = draws.DRAWN, draws.ROUNDED
@@ -60,7 +61,7 @@ class Plan:
         if len(growing.foreign_cells):
             rows = np.concatenate([rows, np.zeros((len(growing.foreign_cells), rows.shape[1]))])
             rows[growing.size :, used] = growing.foreign_cells
-        columns = np.zeros((4, rows.shape[1]))
+        columns = aligned_zeros((4, rows.shape[1]))
         columns[draws.TREATMENT] = draws.DRAWN
         columns[draws.LOW : draws.HIGH + 1, used] = settled.bounds
         columns[draws.KEPT, used] = growing.dominant if settled.by_value else np.nan

@@ -10,7 +10,6 @@ from fastmcs._parameters import check_flag
 from fastmcs._whitening import triangular, whiten
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
-from fastmcs.flow.job import _warn_of_copies
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import Schema
 
@@ -78,7 +77,7 @@ class PDFOS(Sampler):
         single = growing.columns.schema.limits[1, growing.drawn] == _SINGLE.max
         shape = whiten(rows, np.where(single, float(_SINGLE.eps), _DOUBLE.eps))
         if shape.rank == 0:
-            _warn_of_copies(growing, "no drawn column that varies")
+            growing.warn_of_copies("no drawn column that varies")
             return Design()
 
         sigma, grid, scores, end = choose_bandwidth(

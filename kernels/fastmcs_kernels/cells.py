@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, hot, inline, signed
+from fastmcs_kernels.jit import Array, hot, inline
 from fastmcs_kernels.simd import LANES64, array_at, load_doubles, prefetch, store_doubles
 
 #: The dtypes that kernels read and write. A dtype's position is its kind.
@@ -17,8 +17,8 @@ DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u
 _KINDS = {dtype: kind for kind, dtype in enumerate(DTYPES)}
 ADDRESS, STRIDE, KIND, ITEMSIZE = range(4)
 TILE_ROWS = 64
-# Rows mostly come in order. Asking this many bytes ahead keeps memory busy between tiles.
-_AHEAD = 8192
+# Rows mostly come in order. Asking this many cells ahead keeps memory busy between tiles.
+_AHEAD = 2048
 
 
 class Cells(NamedTuple):
@@ -102,7 +102,7 @@ def _write(address: int, itemsize: int, whole: np.int64) -> None:
 def _load_row(source: Array, tile: Array, offset: int) -> None:
     for j in range(0, source.size, LANES64):
         left = source.size - j
-        prefetch(signed(source.ctypes.data) + j * source.itemsize + _AHEAD)
+        prefetch(source, j + _AHEAD)
         store_doubles(tile, offset + j, load_doubles(source, j, left), left)
 
 

@@ -92,18 +92,19 @@ def _compose(
         address, stride, kind, _ = out.columns[0]
     for i in range(steps.size):
         parent, partner, border = chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]
+        donor, step = chosen[DONOR, i], steps[i]
         for j in range(0, width, LANES64):
             at, source = i * width + j, parent * width + j
             base, target = load(rows, source), load(rows, partner * width + j)
             if recipe.choice.border.size and border >= 0:
                 on_border = load(rules, source) == BORDER
                 target = where(on_border, load(rows, border * width + j), target)
-            cell = where(target == target, base + steps[i] * (target - base), base)
+            cell = where(target == target, base + step * (target - base), base)
             if offset:
                 cell += load(tile, at)
             if rules.size:
                 cell = where(is_drawn(load(rules, source)), load(tile, at), cell)
-            cell, within = _apply_roles(recipe, cell, base, chosen[DONOR, i], j, uniforms, at)
+            cell, within = _apply_roles(recipe, cell, base, donor, j, uniforms, at)
             outside = where(within, outside, outside + 1.0)
             if direct:
                 store_vector(address + (row + i) * stride, kind, n_columns, j, cell)

@@ -5,8 +5,10 @@ comparisons, with another vector or a scalar. A comparison gives a mask, which t
 Offsets count elements from the start of a C-contiguous array of any shape.
 """
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
@@ -24,6 +26,13 @@ LANES64 = 8 if "+avx512f" in CPU_FEATURES else 4
 LANES32 = 2 * LANES64
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
+    """Zeros that start on a cache line. A vector across two lines costs two loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
 
 
 def _native(dtype: Any) -> Vector:
@@ -242,17 +251,6 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
         cgutils.raw_memcpy(builder, pointers[0], pointers[1], args[2], 1)
 
     return types.none(types.int64, types.int64, types.int64), emit
-
-
-@intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    """Ask for the cache line at `address`, which need not be valid."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
-
-    return types.none(types.int64), emit
 
 
 @traced

@@ -62,8 +62,8 @@ def _copy_rows(cells: Cells, mirror: Cells, start: int, stop: int) -> None:
 def _scan_block(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array) -> None:
     tile = np.zeros((TILE_ROWS + 1, facts.shape[1]))
     rows = np.empty(TILE_ROWS + 1, np.int64)
-    # Long enough for memcpy to reach its speed, and short enough to stay in cache for the scan.
-    run = TILE_ROWS * (4 if mirror.adjacent else 32)
+    # Long enough for memcpy to reach its speed, and short enough to stay in cache.
+    run = TILE_ROWS * (1 if mirror.adjacent else 32)
     for first in range(start, stop, TILE_ROWS):
         if (first - start) % run == 0:
             _copy_rows(cells, mirror, first, min(first + run, stop))

@@ -46,10 +46,6 @@ def _library(data: Any, name: str) -> Library | None:
     return None
 
 
-def _is_frame(data: Any) -> bool:
-    return len(getattr(data, "shape", ())) == 2
-
-
 def _as_array(values: Any, name: str) -> Array:
     if values is None:
         raise ValueError(f"Resampling requires {name} to be passed, but the target {name} is None.")
@@ -89,10 +85,10 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
     A chunk of a larger frame takes the whole's `schema`, which its own values may not show.
     """
     if library := _library(X, "X"):
-        if not _is_frame(X):
+        if len(getattr(X, "shape", ())) != 2:
             raise ValueError("X must be 2-D, rows by columns, but is a series. Pass a frame.")
         if library.indexed:
-            from fastmcs.tables.pandas import PandasTable
+            from fastmcs.tables.pandas_blocks import PandasTable
 
             return PandasTable(library, X, schema)
         return FrameTable(library, X, schema)
@@ -115,7 +111,7 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
 def as_labels(y: Any) -> Labels:
     """The labels that a caller passed."""
     if library := _library(y, "y"):
-        return FrameLabels(library, y, _is_frame(y))
+        return FrameLabels(library, y)
     array = _as_array(y, "y")
     if array.ndim not in (1, 2):
         raise ValueError(f"y must hold one label per row, but has the shape {array.shape}.")

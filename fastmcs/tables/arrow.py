@@ -1,6 +1,6 @@
 """Arrow tables, record batches and arrays."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastmcs.tables.base import Kind
-from fastmcs.tables.library import ColumnType, Library, readable, without_gaps
+from fastmcs.tables.library import ColumnType, Library, readable
 from fastmcs_kernels.jit import Array
 
 _NUMERIC = {
@@ -32,14 +32,32 @@ def _chunks(column: Any) -> list[pa.Array]:
     return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
 
 
+def _take(column: Any, rows: Any) -> Any:
+    """Some rows of a column, also where Arrow's own `take` gives up."""
+    kind = column.type
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        return column.cast(_UNVIEWED[kind]).take(rows).cast(kind)
+    if pa.types.is_run_end_encoded(kind):
+        return pc.run_end_encode(pc.run_end_decode(column).take(rows), kind.run_end_type)
+    try:
+        return column.take(rows)
+    except pa.ArrowInvalid:
+        if not pa.types.is_dictionary(kind):
+            raise
+    # The chunks' dictionaries together have more values than an index can count.
+    values, size = column.cast(kind.value_type).take(rows), 2 ** (kind.index_type.bit_width - 1) - 1
+    parts = (values[start : start + size] for start in range(0, len(values), size))
+    return pa.chunked_array([part.combine_chunks().cast(kind) for part in parts], kind)
+
+
 class Arrow(Library):
     """Results share the real rows' buffers, which Arrow never changes."""
 
     def names(self, frame: Any) -> Sequence[Hashable]:
         return list(frame.schema.names)
 
-    def columns(self, frame: Any) -> list[Any]:
-        return list(frame.columns)
+    def columns(self, data: Any) -> list[Any]:
+        return list(data.columns) if isinstance(data, pa.Table | pa.RecordBatch) else [data]
 
     def type_of(self, column: Any, name: Hashable) -> ColumnType:
         dtype = column.type
@@ -60,7 +78,7 @@ class Arrow(Library):
         if like.type not in _NUMERIC:
             return pa.nulls(len(values), like.type)
         nulls = None if sources is None else np.asarray(like.is_null())[sources]
-        return pa.array(without_gaps(values, _NUMERIC[like.type]), like.type, mask=nulls)
+        return pa.array(values.astype(_NUMERIC[like.type], copy=False), like.type, mask=nulls)
 
     def factorize(self, column: Any) -> tuple[Array, list[Any]]:
         if column.type == pa.float16():
@@ -83,9 +101,7 @@ class Arrow(Library):
             rows = pa.array(rows)
             columns = [self.take(column, rows) for column in data.columns]
             return type(data).from_arrays(columns, schema=data.schema)
-        if self.type_of(data, None) is Kind.CATEGORY and data.type in _UNVIEWED:
-            return data.cast(_UNVIEWED[data.type]).take(rows).cast(data.type)
-        return data.take(rows)
+        return _take(data, rows)
 
     def concat(self, parts: Sequence[Any]) -> Any:
         if isinstance(parts[0], pa.Array):
@@ -98,11 +114,13 @@ class Arrow(Library):
         columns = [column.combine_chunks() for column in table.columns]
         return pa.RecordBatch.from_arrays(columns, schema=table.schema)
 
-    def size(self, frame: Any) -> int:
-        return int(frame.nbytes)
+    def size(self, column: Any) -> int:
+        if pa.types.is_dictionary(column.type):
+            return int(len(column) * column.type.index_type.byte_width)
+        return int(column.nbytes)
 
-    def assemble(self, like: Any, columns: list[Any], with_real: bool) -> Any:
-        new = type(like).from_arrays(columns, schema=like.schema)
+    def assemble(self, like: Any, columns: Iterable[Any], with_real: bool) -> Any:
+        new = type(like).from_arrays(list(columns), schema=like.schema)
         return self.concat([like, new]) if with_real else new
 
 

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fastmcs.tables.base import Kind, Output, Schema, Table, numeric_type
-from fastmcs.tables.library import ColumnType, Library
+from fastmcs.tables.library import ColumnType, Library, readable
 from fastmcs_kernels.cells import Cells, column_cells
 from fastmcs_kernels.jit import Array
 
@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 #: Distinct values become Python objects, so only this many rows are coded at a time.
 _ROWS_CODED = 2**19
-_numeric_type = cache(numeric_type)
+
+
+@lru_cache(typed=True)
+def _facts(found: ColumnType) -> tuple[float, ...]:
+    """The kind and the limits of a type of column."""
+    return tuple(map(float, (found, 0, 0) if isinstance(found, Kind) else numeric_type(found)))
 
 
 def make_schema(names: Sequence[Hashable], types: Sequence[ColumnType], named: bool) -> Schema:
@@ -26,8 +31,7 @@ def make_schema(names: Sequence[Hashable], types: Sequence[ColumnType], named: b
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise ValueError(f"X has {count} columns called {name!r}. Names must be unique.")
-    facts = [(kind, 0, 0) if isinstance(kind, Kind) else _numeric_type(kind) for kind in types]
-    table = np.array(facts, np.float64).reshape(-1, 3)
+    table = np.array(list(map(_facts, types))).reshape(-1, 3)
     kinds = table[:, 0].astype(np.int64)
     return Schema(names, kinds, table[kinds <= Kind.BOOLEAN.value, 1:].T, named)
 
@@ -86,17 +90,18 @@ class Rows:
 class FrameTable(Rows, Table):
     """A frame. A chunk of a larger input is given that input's `schema`."""
 
-    _derived = ("columns", "numbers", "_cells")
+    _derived: tuple[str, ...] = ("types", "columns", "numbers", "_cells")
 
     def __init__(self, library: Library, frame: Any, schema: Schema | None = None) -> None:
         super().__init__(library, frame)
         if schema is None:
-            names = library.names(frame)
-            schema = make_schema(names, self._types(names), library.named)
+            schema = make_schema(library.names(frame), self.types, library.named)
         self.schema = schema
 
-    def _types(self, names: Sequence[Hashable]) -> list[ColumnType]:
-        return list(map(self.library.type_of, self.columns, names))
+    @cached_property
+    def types(self) -> list[ColumnType]:
+        """What the columns hold in these rows. The schema speaks for the whole input."""
+        return list(map(self.library.type_of, self.columns, self.library.names(self.data)))
 
     @cached_property
     def columns(self) -> list[Any]:
@@ -114,9 +119,20 @@ class FrameTable(Rows, Table):
     def cells(self) -> Cells:
         return self._cells
 
+    def drawn_types(self) -> list[np.dtype[Any]]:
+        """The dtypes that the numeric columns are drawn in.
+
+        Integers with gaps are read as floats, but need no NaN here: their gaps are inherited.
+        """
+        dtypes, numeric = [values.dtype for values in self.numbers], self.schema.numeric
+        for at in (self.schema.kinds[numeric] != Kind.FLOAT.value).nonzero()[0].tolist():
+            if dtypes[at].kind == "f" and isinstance(own := self.types[numeric[at]], np.dtype):
+                dtypes[at] = readable(own)
+        return dtypes
+
     def release(self) -> None:
         """Free any converted copies of columns. Earlier `cells` are no longer valid."""
-        for name in self._derived:
+        for name in ("numbers", "_cells"):
             vars(self).pop(name, None)
 
     def _factorized(self, column: int) -> Iterator[tuple[Array, list[Any]]]:
@@ -147,7 +163,9 @@ class FrameTable(Rows, Table):
         return np.concatenate([np.empty(0, np.int32), *parts])
 
     def row_bytes(self) -> int:
-        return -(-self.library.size(self.data) // max(len(self), 1))
+        others = (self.schema.kinds > Kind.BOOLEAN.value).nonzero()[0]
+        copied = sum(self.library.size(self.columns[at]) for at in others) // max(len(self), 1)
+        return copied + sum(values.itemsize + self.library.boxing for values in self.numbers)
 
     def output(self, n_new: int, with_real: bool) -> Output:
         return FrameOutput(self, n_new, with_real)
@@ -162,7 +180,7 @@ class FrameOutput(Output):
 
     def _allocate(self, n_new: int) -> list[Array]:
         # One allocation for each dtype is large enough to get huge pages.
-        dtypes = [values.dtype for values in self._table.numbers]
+        dtypes = self._table.drawn_types()
         blocks = {dtype: iter(np.empty((n, n_new), dtype)) for dtype, n in Counter(dtypes).items()}
         return [next(blocks[dtype]) for dtype in dtypes]
 
@@ -180,8 +198,7 @@ class FrameOutput(Output):
 
     def finish(self, kept: FrameTable, origin: "Origin") -> Any:
         table, copies = self._table, dict(origin.copies())
-        if self._with_real:
-            table.release()
+        table.release()
         positions = range(len(table.schema.names))
-        columns = [self._column(at, kept, origin, copies.get(at)) for at in positions]
+        columns = (self._column(at, kept, origin, copies.get(at)) for at in positions)
         return table.library.assemble(table.data, columns, self._with_real)

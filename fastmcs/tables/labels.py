@@ -154,17 +154,13 @@ class FrameLabels(Rows, Labels):
 
     _derived = ("_encoded",)
 
-    def __init__(self, library: Library, data: Any, is_frame: bool) -> None:
-        super().__init__(library, data)
-        self.is_frame = is_frame
-
     def encoded(self) -> tuple[Array, Sequence[Hashable] | None]:
         return self._encoded
 
     @cached_property
     def _encoded(self) -> tuple[Array, Sequence[Hashable] | None]:
         library = self.library
-        columns = library.columns(self.data) if self.is_frame else [self.data]
+        columns = library.columns(self.data)
         if not columns:
             raise ValueError("y is a frame with no columns.")
         types = [library.type_of(column, "y") for column in columns]

@@ -1,7 +1,7 @@
 """The few operations that differ from one library of frames to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,28 +21,23 @@ def readable(dtype: np.dtype[Any], gaps: bool = False) -> np.dtype[Any]:
     return np.promote_types(dtype, np.float32) if gaps else dtype
 
 
-def without_gaps(values: Array, dtype: np.dtype[Any]) -> Array:
-    """Drawn `values` as `dtype`, with 0 for NaN if it has none."""
-    if values.dtype.kind == "f" and dtype.kind != "f":
-        values = np.where(values == values, values, 0)
-    return values.astype(dtype, copy=False)
-
-
 class Library(ABC):
-    """Stateless. `data` is a frame or a column, and a column is the library's own series."""
+    """Stateless. `data` is a frame, a series or one of their `columns`."""
 
     #: Whether columns have names, and not only positions.
     named = True
     #: Whether rows have labels.
     indexed = False
+    #: The bytes that each number takes in a result, besides its value.
+    boxing = 0
 
     @abstractmethod
     def names(self, frame: Any) -> Sequence[Hashable]:
         """The names of a frame's columns."""
 
     @abstractmethod
-    def columns(self, frame: Any) -> list[Any]:
-        """A frame's columns, without a copy."""
+    def columns(self, data: Any) -> list[Any]:
+        """The columns of a frame, or the one of a series, without a copy."""
 
     @abstractmethod
     def type_of(self, column: Any, name: Hashable) -> ColumnType:
@@ -61,6 +56,7 @@ class Library(ABC):
         """Drawn `values` as a column of the type of `like`.
 
         If that `has_gaps`, `sources` are its rows whose missing cells the new ones inherit.
+        `values` may hold anything in their place.
         """
 
     @abstractmethod
@@ -73,14 +69,14 @@ class Library(ABC):
 
     @abstractmethod
     def concat(self, parts: Sequence[Any]) -> Any:
-        """The rows of several frames or columns, which may differ in their categories."""
+        """The rows of several frames or series, which may differ in their categories."""
 
     @abstractmethod
-    def size(self, frame: Any) -> int:
-        """About how many bytes a frame takes."""
+    def size(self, column: Any) -> int:
+        """About how many bytes a copy of a column that is not numeric takes."""
 
     @abstractmethod
-    def assemble(self, like: Any, columns: list[Any], with_real: bool) -> Any:
+    def assemble(self, like: Any, columns: Iterable[Any], with_real: bool) -> Any:
         """A frame like `like` of these columns, after its own rows if `with_real`."""
 
     def span(self, data: Any) -> range | None:

@@ -1,14 +1,14 @@
 """Lists of rows, and NumPy arrays of objects, text or dates."""
 
 import datetime
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Number, Real
 from typing import Any
 
 import numpy as np
 
 from fastmcs.tables.base import EXACT_INTEGERS, Kind
-from fastmcs.tables.library import ColumnType, Library, without_gaps
+from fastmcs.tables.library import ColumnType, Library
 from fastmcs_kernels.jit import Array
 
 _BOOLEAN, _INTEGER, _FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
@@ -97,12 +97,13 @@ class Objects(Library):
     """A frame is a 2-D array that does not hold plain numbers, and a column a 1-D array."""
 
     named = False
+    boxing = 32
 
     def names(self, frame: Array) -> Sequence[Hashable]:
         return range(frame.shape[1])
 
-    def columns(self, frame: Array) -> list[Array]:
-        return list(frame.T)
+    def columns(self, data: Array) -> list[Array]:
+        return list(data.T)
 
     def type_of(self, column: Array, name: Hashable) -> ColumnType:
         if column.dtype == object:
@@ -119,13 +120,9 @@ class Objects(Library):
         return bool(_gaps(column, _classes(column)).any())
 
     def from_numbers(self, values: Array, like: Array, sources: Array | None) -> Array:
-        dtype = _object_type(like, None)
-        # The class may hold only integers, in a column that has fractions in other classes.
-        if isinstance(dtype, Kind) or (dtype != _FLOAT and not _holds(dtype, values)):
-            dtype = _FLOAT
-        column = without_gaps(values, dtype).astype(object)
+        column = values.astype(object)
         if sources is not None:
-            gaps = values != values
+            gaps = _gaps(like, _classes(like))[sources]
             column[gaps] = like[sources[gaps]]
         return column
 
@@ -141,12 +138,11 @@ class Objects(Library):
     def concat(self, parts: Sequence[Array]) -> Array:
         return np.concatenate(parts)
 
-    def size(self, frame: Array) -> int:
-        # A drawn cell is an object of its own.
-        return frame.nbytes * (4 if frame.dtype == object else 1)
+    def size(self, column: Array) -> int:
+        return column.nbytes
 
-    def assemble(self, like: Array, columns: list[Array], with_real: bool) -> Any:
-        n_real = len(like) if with_real else 0
+    def assemble(self, like: Array, columns: Iterable[Array], with_real: bool) -> Any:
+        n_real, columns = len(like) if with_real else 0, list(columns)
         result = np.empty((n_real + len(columns[0]), len(columns)), like.dtype)
         result[:n_real] = like[:n_real]
         for at, column in enumerate(columns):
@@ -154,15 +150,10 @@ class Objects(Library):
         return result
 
 
-def _holds(dtype: np.dtype[Any], values: Array) -> bool:
-    with np.errstate(invalid="ignore"):
-        return bool(((without_gaps(values, dtype) == values) | (values != values)).all())
-
-
 class Lists(Objects):
     """A list of rows, held as an array of objects so that every cell keeps its type."""
 
-    def assemble(self, like: Array, columns: list[Array], with_real: bool) -> Any:
+    def assemble(self, like: Array, columns: Iterable[Array], with_real: bool) -> Any:
         return super().assemble(like, columns, with_real).tolist()
 
 

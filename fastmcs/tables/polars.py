@@ -1,6 +1,6 @@
 """polars frames and series."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ class Polars(Library):
     def names(self, frame: pl.DataFrame) -> Sequence[Hashable]:
         return frame.columns
 
-    def columns(self, frame: pl.DataFrame) -> list[pl.Series]:
-        return frame.get_columns()
+    def columns(self, data: Any) -> list[pl.Series]:
+        return [data] if isinstance(data, pl.Series) else data.get_columns()
 
     def type_of(self, column: pl.Series, name: Hashable) -> ColumnType:
         return _TYPES.get(type(column.dtype).__name__, Kind.OPAQUE)
@@ -69,11 +69,12 @@ class Polars(Library):
         how: Any = "vertical" if isinstance(parts[0], pl.Series) else "vertical_relaxed"
         return pl.concat(parts, how=how, rechunk=False)
 
-    def size(self, frame: pl.DataFrame) -> int:
-        return int(frame.estimated_size())
+    def size(self, column: pl.Series) -> int:
+        # Copies of a string share its text, which each points to with 16 bytes.
+        return 16 * len(column) if column.dtype == pl.String else int(column.estimated_size())
 
-    def assemble(self, like: pl.DataFrame, columns: list[Any], with_real: bool) -> pl.DataFrame:
-        new = pl.DataFrame(columns)
+    def assemble(self, like: pl.DataFrame, columns: Iterable[Any], with_real: bool) -> pl.DataFrame:
+        new = pl.DataFrame(list(columns))
         return like.vstack(new) if with_real else new
 
 

@@ -1,0 +1,143 @@
+"""A pandas frame as a table. Its result holds real and synthetic rows in the same arrays."""
+
+import copy
+from collections import defaultdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fastmcs.tables.arrays import ArrayTable
+from fastmcs.tables.base import Output
+from fastmcs.tables.frames import FrameOutput, FrameTable, is_default
+from fastmcs.tables.library import ColumnType
+from fastmcs.tables.pandas import PANDAS
+from fastmcs_kernels.cells import DTYPES, STRIDE, Cells, column_cells
+from fastmcs_kernels.jit import Array
+
+if TYPE_CHECKING:
+    from fastmcs.flow.origin import Origin
+
+
+class PandasTable(FrameTable):
+    """A frame that is one numeric array is worked on as that array: a series costs microseconds."""
+
+    _derived = (*FrameTable._derived, "_matrix", "block")
+
+    @cached_property
+    def _matrix(self) -> Array | None:
+        head = self.data.iloc[:1].to_numpy()
+        # pandas makes its views read-only, and can give a view only of a single block.
+        is_view = head.size > 1 and not head.flags.writeable and head.dtype in DTYPES
+        return self.data.to_numpy() if is_view else None
+
+    @cached_property
+    def block(self) -> ArrayTable | None:
+        """The frame's one array, if it is no more than that."""
+        if self._matrix is None or len(self.schema.numeric) < len(self.schema.names):
+            return None
+        return ArrayTable(self._matrix, self.schema)
+
+    @cached_property
+    def types(self) -> list[ColumnType]:
+        matrix = self._matrix
+        return super().types if matrix is None else [matrix.dtype] * matrix.shape[1]
+
+    def cells(self) -> Cells:
+        return super().cells() if self.block is None else self.block.cells()
+
+    def take(self, rows: Array | slice) -> Self:
+        taken = super().take(rows)
+        taken._matrix = None if self._matrix is None else taken.data.to_numpy()
+        return taken
+
+    def row_bytes(self) -> int:
+        return super().row_bytes() if self.block is None else self.block.row_bytes()
+
+    def output(self, n_new: int, with_real: bool) -> Output:
+        if self.block is None:
+            return _Blocks(self, n_new, with_real)
+        return _OneBlock(self, self.block.output(n_new, with_real), with_real)
+
+
+def _labelled(
+    values: Any, like: pd.DataFrame, with_real: bool, kept: FrameTable, origin: "Origin"
+) -> pd.DataFrame:
+    """New `values`, an array or a frame, under the result's index, names and `attrs`."""
+    if is_default(kept.span):
+        start = 0 if with_real else origin.first_row
+        index = pd.RangeIndex(start, start + len(values))
+    else:
+        index = kept.data.index.take(origin.parent)
+        index = like.index.append(index) if with_real else index
+    if isinstance(values, np.ndarray):
+        values = pd.DataFrame(values, index, like.columns.view(), copy=False)
+    else:
+        values.index, values.columns = index, like.columns.view()
+    if like.attrs:
+        values.attrs = copy.deepcopy(like.attrs)
+    return values
+
+
+class _OneBlock(Output):
+    def __init__(self, table: PandasTable, output: Output, with_real: bool) -> None:
+        self._table, self._output, self._with_real = table, output, with_real
+        self.mirror = output.mirror
+
+    def cells(self) -> Cells:
+        return self._output.cells()
+
+    def finish(self, kept: PandasTable, origin: "Origin") -> pd.DataFrame:
+        values = self._output.finish(kept.block or ArrayTable(kept.data.to_numpy()), origin)
+        return _labelled(values, self._table.data, self._with_real, kept, origin)
+
+
+class _Blocks(FrameOutput):
+    """The columns of each NumPy dtype are drawn straight into one block of the result."""
+
+    def _allocate(self, n_new: int) -> list[Array]:
+        table = self._table
+        self._n_real = n_real = len(table) if self._with_real else 0
+        numeric, groups = table.schema.numeric.tolist(), defaultdict(list)
+        for at, values in zip(numeric, table.numbers, strict=True):
+            if values is table.columns[at]:
+                groups[values.dtype].append(at)
+        self._blocks = [
+            (positions, np.empty((len(positions), n_real + n_new), dtype))
+            for dtype, positions in groups.items()
+        ]
+        whole = {at: row for ats, block in self._blocks for at, row in zip(ats, block, strict=True)}
+        drawn, targets, mirrored = [], [], []
+        for at, values, dtype in zip(numeric, table.numbers, table.drawn_types(), strict=True):
+            target = whole.get(at)
+            drawn.append(np.empty(n_new, dtype) if target is None else target[n_real:])
+            targets.append(values if target is None else target)
+            mirrored.append(target is not None and values.strides == target.strides)
+            if target is not None and not mirrored[-1]:
+                target[:n_real] = values[:n_real]
+        if n_real and any(mirrored):
+            self.mirror = column_cells(targets)
+            # Nothing is copied to a column with no stride.
+            self.mirror.columns[:, STRIDE] *= mirrored
+        return drawn
+
+    def finish(self, kept: FrameTable, origin: "Origin") -> pd.DataFrame:
+        table, copies = self._table, dict(origin.copies())
+        table.release()
+        parts, order = [], []
+        for positions, block in self._blocks:
+            for row, at in enumerate(positions):
+                if at in copies:
+                    block[row, self._n_real :] = kept.columns[at][copies[at]]
+            parts.append(block.T)
+            order += positions
+        if others := sorted(set(range(len(table.schema.names))).difference(order)):
+            columns = (self._column(at, kept, origin, copies.get(at)) for at in others)
+            parts.append(PANDAS.assemble(table.data.iloc[:, others], columns, self._with_real))
+            order += others
+        values = parts[0]
+        if len(parts) > 1:
+            frames = [pd.DataFrame(part, copy=False) for part in parts]
+            values = pd.concat(frames, axis=1, ignore_index=True).iloc[:, np.argsort(order)]
+        return _labelled(values, table.data, self._with_real, kept, origin)

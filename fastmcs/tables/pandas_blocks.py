@@ -49,7 +49,13 @@ class PandasTable(FrameTable):
 
     def take(self, rows: Array | slice) -> Self:
         taken = super().take(rows)
-        taken._matrix = None if self._matrix is None else taken.data.to_numpy()
+        if self._matrix is not None:
+            taken._matrix = taken.data.to_numpy()
+            return taken
+        taken._matrix = None
+        # pandas turns sparse integers whose fill is NaN into floats.
+        if any(isinstance(column, pd.arrays.SparseArray) for column in self.columns):
+            taken.data = taken.data.astype(self.data.dtypes)
         return taken
 
     def row_bytes(self) -> int:

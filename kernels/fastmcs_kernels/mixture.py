@@ -51,9 +51,10 @@ def _subtract(matrix: Array, target: int, source: int, start: int, stop: int, ti
     store_doubles(matrix, target + end, rest, stop - end)
 
 
-@inline
+@hot
 def _eliminate(covariance: Array, factor: Array) -> bool:
     """Write Cholesky's factor above the diagonal, and its inverse, transposed, in the rest."""
+    keep_loops()
     size, width = factor.shape
     for first in range(0, size, _BLOCK):
         last = min(first + _BLOCK, size)

@@ -70,8 +70,9 @@ class Scaling:
         spread = np.minimum(_moments(sample, least, most, shares)[1], _MOST_INFLATION * clipped)
         # Where nearly all rows hold one value, the tails are all that there is.
         flat = high - low <= np.maximum(-low, high) * _ROUNDING
-        low[flat], high[flat] = least[flat], most[flat]
-        origin[flat], spread[flat] = _moments(rows[:, flat], low[flat], high[flat], weights)
+        if flat.any():
+            low[flat], high[flat] = least[flat], most[flat]
+            origin[flat], spread[flat] = _moments(rows[:, flat], low[flat], high[flat], weights)
 
         varies = (most - least > np.maximum(-least, most) * _ROUNDING) & (spread > 1e-290)
         scales = np.zeros(len(origin))

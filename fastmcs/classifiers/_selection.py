@@ -1,6 +1,7 @@
 """Orthogonal forward selection: a least-squares model that grows a node at a time."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,15 @@ from scipy.linalg import solve_triangular
 from fastmcs._blas import one_blas_thread
 from fastmcs._progress import Advance
 from fastmcs.classifiers._scaling import Scaling
-from fastmcs_kernels.forward_selection import LEAST_SLACK, Problem, aligned_zeros
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.forward_selection import Problem, Rows, accept, aligned_zeros, measure
+from fastmcs_kernels.jit import Array, threads
 from fastmcs_kernels.orthogonal import BLOCK, orthogonalise
 from fastmcs_kernels.rbf import STRIP, add_nodes
 
 MAX_NODES = 1_000
 #: The multiply-adds in one kernel call, so that Ctrl-C is noticed within a fraction of a second.
 CALL_COST = 2**30
+_PARALLEL_COST = 2**21
 
 
 class Task(NamedTuple):
@@ -64,91 +66,94 @@ class Selection:
     ) -> None:
         self.task, self.max_nodes = task, max_nodes
         self._ridge, self._first_node = ridge, int(intercept)
-        self._stakes = task.weights if stakes is None else stakes
-        self._roots = np.sqrt(task.weights)
-        self._targets, self._pulls = task.labels * self._roots, task.labels / self._roots
         n_rows, capacity = len(task.rows), (max_nodes + 4) // 4 * 4
         # An odd number of strips keeps the basis vectors from sharing cache sets.
         n_padded = (-(-(n_rows + capacity) // STRIP) | 1) * STRIP
 
         self._basis = aligned_zeros((capacity, n_padded), np.float64)
         self._triangle = np.zeros((capacity, capacity))
-        self._shares = np.zeros((-(-n_padded // BLOCK), 1, capacity))
+        self._shares = np.zeros((-(-n_padded // BLOCK), capacity, 1))
         self._gains: list[float] = []
         self._nodes: list[tuple[Array, Array, float]] = []
-        self._lead, self._slack = np.zeros(n_rows), np.ones(n_rows)
         #: Each row's label times its score from the model fitted without it.
         self.margins = np.zeros(n_rows)
+        #: The leave-one-out cost of the model so far.
+        self.cost = np.inf
 
-        per_row = aligned_zeros((6, n_padded), np.float32)
-        per_row[:4, :n_rows] = self._roots, self._targets, self._pulls, self._stakes
-        per_row[5] = 1
-        strips = task.scaling.strips(task.rows, n_padded)
-        basis = aligned_zeros((capacity, n_padded), np.float32)
+        roots, stakes = np.sqrt(task.weights), task.weights if stakes is None else stakes
+        self._per_row = aligned_zeros((len(Rows._fields), n_padded), np.float64)
+        self._per_row[:4, :n_rows] = roots, task.labels * roots, task.labels / roots, stakes
+        self._rows, self._total_stake = Rows(*self._per_row), stakes.sum()
+        self._rows.slack[:] = 1
         #: The model so far, as the kernels that score candidates take it.
-        self.problem = Problem._make((strips, basis, *per_row, 0, penalty, smooth))
+        self.problem = Problem(
+            strips=task.scaling.strips(task.rows, n_padded),
+            basis=aligned_zeros(self._basis.shape, np.float32),
+            rows=aligned_zeros(self._per_row.shape, np.float32),
+            size=0,
+            penalty=penalty,
+            smooth=smooth,
+        )
+        self.problem.rows[:] = self._per_row
         if intercept:
-            self._append(np.pad(np.ones(n_rows), (0, n_padded - n_rows))[None], 0.0)
+            self._basis[0] = 1
+            self._append(0.0)
 
     @property
     def n_nodes(self) -> int:
         """The nodes so far."""
         return len(self._nodes)
 
-    @property
-    def candidate_cost(self) -> int:
-        """Roughly the multiply-adds of scoring one candidate."""
+    def scoring_cost(self, n_candidates: int) -> int:
+        """Roughly the multiply-adds of scoring this many candidates."""
         n_rows, n_columns = self.task.rows.shape
-        return int(2 * (n_rows + BLOCK) * (n_columns + self.n_nodes + 16))
+        return int(2 * n_candidates * (n_rows + BLOCK) * (n_columns + self.n_nodes + 16))
 
-    def cost(self) -> float:
-        """The leave-one-out cost of the model so far."""
-        if self.problem.smooth:
-            return float((self._stakes * np.square(np.maximum(1 - self.margins, 0))).sum())
-        return self._missed()
-
-    def _missed(self) -> float:
-        return float((self._stakes * (self.margins <= 0)).sum())
+    def threads(self, n_candidates: int) -> AbstractContextManager[None]:
+        """One thread where scoring this many candidates is quicker than sharing out the work."""
+        few = self.scoring_cost(n_candidates) < _PARALLEL_COST or len(self._shares) == 1
+        return threads(1 if few else None)
 
     def add(self, node: Array) -> bool:
         """Add a node, as the kernels lay it out, unless it repeats what the model has."""
         centre, widths = self.task.scaling.restore(node)
-        column = aligned_zeros((1, self._basis.shape[1]), np.float64)
-        only = np.zeros(1, np.int64)
-        add_nodes(self.task.rows, centre[None], 1 / widths[None], np.ones(1), only, column)
-        if not self._append(column, self.problem.penalty):
-            return False
-        self._nodes.append((centre, widths, self._missed() / self._stakes.sum()))
-        return True
+        place = np.array([self.problem.size])
+        add_nodes(self.task.rows, centre[None], 1 / widths[None], np.ones(1), place, self._basis)
+        missed = self._append(self.problem.penalty)
+        if missed is not None:
+            self._nodes.append((centre, widths, missed / self._total_stake))
+        return missed is not None
 
-    def _append(self, column: Array, penalty: float) -> bool:
-        size, n_rows = self.problem.size, len(self._roots)
-        vector, at_rows = column[0], column[0, :n_rows]
-        at_rows *= self._roots
-        whole = np.square(at_rows).sum()
-        projections = np.zeros((2, 1, len(self._basis)))
-        orthogonalise(self._basis, size, column, self._shares, projections)
-        squares = np.square(vector)
-        left = squares.sum()
-        if left <= 1e-16 * whole:
-            return False
+    def _append(self, penalty: float) -> float | None:
+        """Take in the column that follows the basis, and give the misclassified stake.
 
-        gain = (at_rows * self._targets).sum() / (left + penalty)
-        leverage = squares[:n_rows] / (left + penalty)
-        self._lead += gain * at_rows * self._pulls - leverage
-        self._slack -= leverage
-        self.margins = self._lead / np.where(self._slack > LEAST_SLACK, self._slack, np.inf)
+        A column that adds nothing is wiped, and gives `None`.
+        """
+        size, n_rows = self.problem.size, len(self.margins)
+        vector = self._basis[size]
+        vector *= self._rows.roots
+        sweeps = np.zeros((2, len(self._basis), 1))
+        orthogonalise(self._basis, size, vector[None], self._shares, sweeps)
+        projections = sweeps[0, :size, 0] + sweeps[1, :size, 0]
+        left, agreement = measure(vector, self._rows)
+        if left <= 1e-16 * np.square(projections).sum():
+            vector[:] = 0
+            return None
+
+        inverse, margins = 1 / (left + penalty), np.empty(len(vector))
+        missed, hinges = accept(vector, agreement * inverse, inverse, self._rows, margins)
+        self.margins, self.cost = margins[:n_rows], hinges if self.problem.smooth else missed
 
         if self._ridge:
             vector[n_rows + size] = np.sqrt(penalty)
         length = np.sqrt(left + self._ridge * penalty)
-        self.problem.basis[size] = np.divide(vector, length, out=self._basis[size])
-        self._triangle[:size, size] = projections[0, 0, :size] + projections[1, 0, :size]
-        self._triangle[size, size] = length
-        self._gains.append(gain * length)
-        self.problem.lead[:n_rows], self.problem.slack[:n_rows] = self._lead, self._slack
+        vector *= 1 / length
+        self.problem.basis[size] = vector
+        self._triangle[:size, size], self._triangle[size, size] = projections, length
+        self._gains.append(agreement * inverse * length)
+        self.problem.rows[-2:] = self._per_row[-2:]  # The leads and slacks.
         self.problem = self.problem._replace(size=size + 1)
-        return True
+        return missed
 
     def _model(self, n_nodes: int, margins: Array) -> Model:
         """The model as it was with `n_nodes` nodes and these margins."""
@@ -189,7 +194,7 @@ class Selection:
             if node is None or not self.add(node):
                 break
             advance(1)
-            cost = self.cost()
+            cost = self.cost
             if cost < to_beat - each * (self.n_nodes - n_kept):
                 n_kept, margins, to_beat, each = self.n_nodes, self.margins, cost, price(cost)
         advance(self.max_nodes - self.n_nodes)

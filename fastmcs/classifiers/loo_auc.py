@@ -101,8 +101,9 @@ class LOOAUCClassifier(RBFClassifier):
 
         def best_candidate() -> Array | None:
             costs = np.empty(batches.shape)
-            for batch, out in zip(batches, costs, strict=True):
-                score_candidates(selection.problem, candidates[batch], work, out)
+            with selection.threads(_BATCH):
+                for batch, out in zip(batches, costs, strict=True):
+                    score_candidates(selection.problem, candidates[batch], work, out)
             costs = costs.ravel()[: len(picks)]
             costs[taken] = np.inf
             taken.append(int(costs.argmin()))

@@ -216,10 +216,11 @@ class PSOOFSClassifier(RBFClassifier):
                 make_key(task.key, use, selection.n_nodes) for use in ("start", "fly")
             )
             swarm = swarm_at(start(selection, space, n_particles, start_key))
-            step = max(1, CALL_COST // (n_particles * selection.candidate_cost))
-            for first in range(0, n_iterations, step):
-                last = min(first + step, n_iterations)
-                fly(selection.problem, space, key, first, last, n_iterations, swarm, work)
+            step = max(1, CALL_COST // selection.scoring_cost(n_particles))
+            with selection.threads(n_particles):
+                for first in range(0, n_iterations, step):
+                    last = min(first + step, n_iterations)
+                    fly(selection.problem, space, key, first, last, n_iterations, swarm, work)
             leader = swarm.leader[0]
             return swarm.bests[leader] if swarm.costs[leader] < np.inf else None
 

@@ -1,12 +1,21 @@
 """Gram-Schmidt against an orthonormal basis, a block of rows at a time.
 
 `basis` is (capacity, padded rows) and `columns` is (columns, padded rows), both float32 or both
-float64. The capacity is a multiple of four, and the vectors past those in use are zero.
+float64. The capacity is a multiple of four, since projections are taken four at a time.
 """
 
 from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
 from fastmcs_kernels.rbf import STRIP, lanes_of, load_four
-from fastmcs_kernels.simd import fma, load, splat, store, total
+from fastmcs_kernels.simd import (
+    LANES64,
+    fma,
+    load,
+    load_doubles,
+    splat,
+    store,
+    store_doubles,
+    total,
+)
 
 #: Rows in a block. Sums run over blocks in order, whichever thread took each.
 BLOCK = 8 * STRIP
@@ -33,13 +42,13 @@ def project(basis: Array, size: int, columns: Array, block: int, out: Array) -> 
                 b = fma(value, load(basis, at + stride), b)
                 c = fma(value, load(basis, at + 2 * stride), c)
                 d = fma(value, load(basis, at + 3 * stride), d)
-            out[column, first], out[column, first + 1] = total(a), total(b)
-            out[column, first + 2], out[column, first + 3] = total(c), total(d)
+            out[first, column], out[first + 1, column] = total(a), total(b)
+            out[first + 2, column], out[first + 3, column] = total(c), total(d)
 
 
 @hot
 def subtract(basis: Array, size: int, projections: Array, block: int, columns: Array) -> None:
-    """Take `projections` (columns, capacity) times the basis from the block of `columns`."""
+    """Take `projections` (capacity, columns) times the basis from the block of `columns`."""
     stride, lanes = basis.shape[1], lanes_of(basis)
     start, stop = block_rows(block, stride)
     for row in range(start, stop, 4 * lanes):
@@ -47,7 +56,7 @@ def subtract(basis: Array, size: int, projections: Array, block: int, columns: A
             at = column * stride + row
             a, b, c, d = load_four(columns, at)
             for vector in range(size):
-                share = -splat(projections[column, vector])
+                share = -splat(projections[vector, column])
                 w, x, y, z = load_four(basis, vector * stride + row)
                 a, b, c, d = fma(share, w, a), fma(share, x, b), fma(share, y, c), fma(share, z, d)
             store(columns, at, a)
@@ -58,14 +67,16 @@ def subtract(basis: Array, size: int, projections: Array, block: int, columns: A
 
 @hot
 def add_blocks(shares: Array, size: int, out: Array) -> None:
-    """Sum the first `size` entries of `shares` (blocks, columns, capacity) over the blocks."""
-    for column in range(shares.shape[1]):
-        for entry in range(0, size, 2):
-            first = second = 0.0
-            for block in range(len(shares)):
-                first += shares[block, column, entry]
-                second += shares[block, column, entry + 1]
-            out[column, entry], out[column, entry + 1] = first, second
+    """Sum the first `size` rows of `shares` (blocks, capacity, columns) over blocks, in float64.
+
+    In this layout they fill few cache lines, each of which must come from another core.
+    """
+    count, stride = size * shares.shape[2], shares.shape[1] * shares.shape[2]
+    for entry in range(0, count, LANES64):
+        sums = splat(0.0)
+        for block in range(len(shares)):
+            sums += load_doubles(shares, block * stride + entry, count - entry)
+        store_doubles(out, entry, sums, count - entry)
 
 
 @kernel
@@ -73,7 +84,7 @@ def orthogonalise(basis: Array, size: int, column: Out, shares: Out, projections
     """Make the float64 `column` (1, padded rows) orthogonal to the first `size` of `basis`.
 
     One round leaves a nearly dependent column far from orthogonal, so there are two.
-    `projections` (2, 1, capacity) gets what each took; `shares` is (blocks, 1, capacity).
+    `projections` (2, capacity, 1) gets what each took; `shares` is (blocks, capacity, 1).
     """
     for sweep in range(3):
         for block in prange(len(shares)):

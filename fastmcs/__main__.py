@@ -1,0 +1,6 @@
+"""`python -m fastmcs`."""
+
+from fastmcs.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="fastmcs")

@@ -1,0 +1,81 @@
+"""The labels in a file: none is missing, and no class has two spellings unnoticed."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastmcs.etl.cell_types import MISSING
+from fastmcs.etl.options import option
+from fastmcs.etl.source import Source
+
+SIMILAR_LABELS = ("refuse", "merge", "keep")
+#: These mark a missing number, but are common names of classes.
+_ALSO_LABELS = ("none", "-", "--")
+
+
+def check_present(name: str, column: pa.ChunkedArray, first_row: int) -> None:
+    """Refuse a missing cell in the target, or in the column of groups."""
+    row = pc.index(column.is_null(nan_is_null=True), True).as_py()
+    if row >= 0:
+        raise ValueError(
+            f"The column {name!r} has no value in row {first_row + row} (counting from 0), and "
+            "needs one in every row. Remove such rows, and any totals or notes among the data."
+        )
+
+
+def _check_not_spelled_missing(target: str, labels: Collection[Any]) -> None:
+    """Refuse a label such as NA, which would otherwise be grown as a rare class."""
+    for label in labels:
+        text = label.strip().lower() if isinstance(label, str) else None
+        if text in ("", *MISSING) and text not in _ALSO_LABELS:
+            raise ValueError(
+                f"The target {target!r} holds {label!r}, which looks like a missing label. Remove "
+                f"those rows, or if it is a class pass {option('na', [''])}."
+            )
+
+
+def _plainest(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
+def merged_spellings(
+    source: Source, target: str, counts: Mapping[Any, int], similar: str
+) -> dict[str, str]:
+    """For each label that is only another spelling of a class, the commonest spelling."""
+    if source.spells_missing:
+        _check_not_spelled_missing(target, counts)
+    spellings = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (-counts[label], str(label))):
+        if isinstance(label, str) and similar != "keep":
+            spellings[_plainest(label)].append(label)
+    merged = {other: usual for usual, *others in spellings.values() for other in others}
+    if merged and similar == "refuse":
+        other, usual = next(iter(merged.items()))
+        raise ValueError(
+            f"The target {target!r} holds both {usual!r} and {other!r}. If they are one class, "
+            f"pass {option('similar_labels', 'merge')}; if two, {option('similar_labels', 'keep')}."
+        )
+    return merged
+
+
+def respelled(labels: pa.ChunkedArray, merged: Mapping[str, str]) -> pa.ChunkedArray:
+    """`labels`, each in the usual spelling of its class."""
+    if not merged:
+        return labels
+    text = labels.cast(pa.large_string())
+    others, usual = (pa.array(list(side), text.type) for side in (merged, merged.values()))
+    return pc.coalesce(usual.take(pc.index_in(text, others)), text).cast(labels.type)
+
+
+def totals_by_label(strategy: Any, labels: Collection[Any]) -> Any:
+    """A command line or a JSON report can only name a class by its text."""
+    if not isinstance(strategy, Mapping):
+        return strategy
+    by_text = {str(label): label for label in labels}
+    by_text |= {str(label).lower(): label for label in labels if isinstance(label, bool)}
+    by_text |= {f"{label:.0f}": label for label in labels if isinstance(label, float)}
+    return {by_text.get(key, key): total for key, total in strategy.items()}

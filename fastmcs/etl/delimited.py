@@ -1,0 +1,254 @@
+"""Reading CSV: DuckDB finds the delimiter, and Arrow splits the rows into text cells."""
+
+import contextlib
+import csv
+import io
+import re
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fastmcs._extras import require
+from fastmcs._progress import progress
+from fastmcs.etl.cell_types import ColumnReader
+from fastmcs.etl.options import CsvOptions, option
+from fastmcs.etl.source import Files, Source, check_column
+
+_HEAD_CHARACTERS = 2**18
+_LINES_SEARCHED = 100
+_BLOCK_BYTES = 2**21
+
+
+def _sniff_delimiter(lines: list[str], quote: str) -> str:
+    # The lines may end inside a quoted cell, which the sniffer would hold against every dialect.
+    lines, n_quotes = lines.copy(), "".join(lines).count(quote) if quote else 0
+    while n_quotes % 2 and len(lines) > 1:
+        n_quotes -= lines.pop().count(quote)
+    duckdb = require("duckdb", "files")
+    # A copy, since DuckDB would take the source's name for a pattern, and knows few encodings.
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as engine:
+        sample = Path(folder, "head.csv")
+        sample.write_text("".join(lines), "utf-8")
+        query = (
+            "SELECT Delimiter FROM sniff_csv($path, quote = $quote, escape = $quote, comment = '', "
+            "all_varchar = true, null_padding = true)"
+        )
+        try:
+            return str(engine.execute(query, {"path": str(sample), "quote": quote}).fetchone()[0])
+        except duckdb.Error:
+            hint = option("delimiter", ";")
+            raise ValueError(f"Cannot tell the delimiter. Name it, as in {hint}.") from None
+
+
+@contextlib.contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _without_blank_rows(cells: pa.Table) -> pa.Table:
+    blank = pa.repeat(True, len(cells))
+    for column in cells.columns:
+        blank = pc.and_(blank, pc.equal(pc.utf8_trim_whitespace(column), ""))
+        if not pc.any(blank).as_py():
+            return cells
+    return cells.filter(pc.invert(blank))
+
+
+class CsvSource(Source):
+    """The types come from all rows, so opening one reads it once."""
+
+    def __init__(
+        self,
+        files: Files,
+        options: CsvOptions,
+        target: str,
+        *,
+        categorical: Collection[Any] = (),
+        passthrough: Collection[Any] = (),
+        verbose: bool = False,
+    ) -> None:
+        self.files, self._options, self._name = files, options, repr(str(files.path))
+        with self._text() as text:
+            head = text.readlines(_HEAD_CHARACTERS)
+            head += [
+                text.readline()
+                for _ in range(_LINES_SEARCHED + (options.skip_rows or 0) - len(head))
+            ]
+        head = head[options.skip_rows :]
+        if not "".join(head).strip():
+            raise ValueError(
+                f"{self._name} is empty{' below the skipped rows' * bool(options.skip_rows)}."
+            )
+        self._delimiter = options.delimiter or _sniff_delimiter(head, options.quote)
+        header = self._find_header(head, target)
+        # As in "a, b, c", where the space belongs to the delimiter.
+        self._spaced = all(cell.startswith(" ") for cell in header[1:])
+        names = [cell.strip() for cell in header]
+        for name in options.numeric:
+            check_column("numeric column", name, names)
+        self._width = len(names)
+        readers = [
+            ColumnReader(name, options, name in categorical, name in passthrough or name == target)
+            for name in names
+        ]
+        with files.watched():
+            self._scan(readers, verbose)
+        self._readers = self._named(readers)
+        self.schema = pa.schema((name, r.type) for name, (_, r) in self._readers.items())
+        self.spells_missing = options.na is None
+        self.copied = [r.name for r in readers if r.holds_dates and r.name not in categorical]
+
+    @contextlib.contextmanager
+    def _text(self) -> Iterator[io.TextIOWrapper]:
+        try:
+            with io.TextIOWrapper(pa.input_stream(self.files.path), self._options.encoding) as text:
+                yield text
+        except UnicodeError:
+            self._refuse_encoding()
+
+    def _refuse_encoding(self) -> NoReturn:
+        raise ValueError(
+            f"{self._name} is neither Parquet nor {self._options.encoding} text. For CSV in "
+            f"another encoding, name it, as in {option('encoding', 'cp1252')} or 'utf-16'."
+        ) from None
+
+    def _rows(self, lines: Any, strict: bool = False) -> Any:
+        quote = self._options.quote or None
+        return csv.reader(lines, delimiter=self._delimiter, quotechar=quote, strict=strict)
+
+    def _find_header(self, head: list[str], target: str) -> list[str]:
+        """The row that names the target. Rows above it are passed over if they are only titles."""
+        line = skipped = self._options.skip_rows or 0
+        rows = self._rows([head[0].removeprefix("\ufeff"), *head[1:]])
+        fullest: list[str] = []
+        with _long_cells():
+            for row in islice(rows, _LINES_SEARCHED):
+                names = [cell.strip() for cell in row if cell.strip()]
+                has_numbers = any(re.fullmatch(r"-?[\d.,]+", name) for name in names)
+                if target in names and len(row) > 1:
+                    sure = len(names) > len(fullest) and not has_numbers
+                    if fullest and not (sure and self._options.skip_rows is None):
+                        raise ValueError(
+                            f"The target {target!r} is not in the first row of {self._name}, but "
+                            f"in line {line + 1}. If that is the header, pass "
+                            f"{option('skip_rows', line)}."
+                        )
+                    self._lines_above_data = skipped + rows.line_num
+                    return list(row)
+                if len(names) > len(fullest) and not (has_numbers and len(fullest) > 1):
+                    fullest = names
+                line = skipped + rows.line_num
+        if len(fullest) > 1:
+            check_column("target", target, fullest)
+        raise ValueError(
+            f"{self._name} has only one column when split at {self._delimiter!r}. Name the "
+            f"delimiter, as in {option('delimiter', ';')}."
+        )
+
+    def _cells(self) -> Iterator[pa.Table]:
+        """The rows below the header as text, without the blank ones."""
+        options, names, ragged = self._options, list(map(str, range(self._width))), []
+
+        def on_ragged_row(row: Any) -> str:
+            if not row.text.replace(self._delimiter, "").strip():
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        try:
+            with pa.input_stream(self.files.path) as stream:
+                for batch in pyarrow.csv.open_csv(
+                    stream,
+                    pyarrow.csv.ReadOptions(
+                        use_threads=False,
+                        block_size=max(_BLOCK_BYTES, self._width * 2**10),
+                        skip_rows=self._lines_above_data,
+                        column_names=names,
+                        encoding=options.encoding,
+                    ),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=self._delimiter,
+                        quote_char=options.quote or False,
+                        newlines_in_values=True,
+                        invalid_row_handler=on_ragged_row,
+                    ),
+                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                ):
+                    cells = pa.table(batch)
+                    if self._spaced:
+                        cells = pa.table([pc.utf8_ltrim(c, " ") for c in cells.columns], names)
+                    yield _without_blank_rows(cells)
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            # This names the cause if it is the encoding or a quote, which Arrow's errors do not.
+            self._check_quotes()
+            if not ragged:
+                raise ValueError(f"Cannot read the rows of {self._name}: {error}") from None
+            raise ValueError(
+                f"The header of {self._name} has {self._width} cells, but this row has "
+                f"{ragged[0].actual_columns}: {ragged[0].text[:80]!r}. Mend the row, or name the "
+                f"layout with {option('delimiter', self._delimiter)} and "
+                f"{option('skip_rows', self._lines_above_data - 1)}, changed as needed."
+            ) from None
+
+    def _check_quotes(self) -> None:
+        """Arrow lets a quote that is never closed swallow the rows below it."""
+        with self._text() as text, _long_cells():
+            for _ in range(self._lines_above_data):
+                text.readline()
+            rows, closed = self._rows(text, strict=True), 0
+            try:
+                for _ in rows:
+                    closed = rows.line_num
+            except csv.Error:
+                raise ValueError(
+                    f"A quote in line {self._lines_above_data + closed + 1} of {self._name} is not "
+                    f"closed at the end of its cell. If quotes are plain text, pass "
+                    f"{option('quote', '')}."
+                ) from None
+
+    def _scan(self, readers: list[ColumnReader], verbose: bool) -> None:
+        n_rows = 0
+        with progress(verbose, "types", None, "rows") as advance:
+            for cells in self._cells():
+                for reader, column in zip(readers, cells.columns, strict=True):
+                    reader.observe(column.combine_chunks(), n_rows)
+                n_rows += len(cells)
+                advance(len(cells))
+        if any(reader.has_line_breaks for reader in readers):
+            self._check_quotes()
+        if doubtful := [reader for reader in readers if reader.doubt]:
+            others = ", ".join(repr(reader.name) for reader in doubtful[1:9])
+            raise ValueError(f"{doubtful[0].doubt}{f' See also {others}.' * bool(others)}")
+
+    def _named(self, readers: list[ColumnReader]) -> dict[str, tuple[int, ColumnReader]]:
+        named: dict[str, tuple[int, ColumnReader]] = {}
+        for at, reader in enumerate(readers):
+            if not reader.name and reader.is_empty:
+                continue
+            if reader.name in named:
+                problem = (
+                    f"two columns called {reader.name!r}" if reader.name else "unnamed columns"
+                )
+                raise ValueError(
+                    f"The header in line {self._lines_above_data} of {self._name} has {problem}. "
+                    f"If the header is further down, pass "
+                    f"{option('skip_rows', self._lines_above_data)} or more."
+                )
+            named[reader.name] = at, reader
+        return named
+
+    def _read(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        readers = [self._readers[name] for name in columns]
+        for cells in self._cells():
+            arrays = [reader.convert(cells.column(at).combine_chunks()) for at, reader in readers]
+            yield pa.table(arrays, list(columns))

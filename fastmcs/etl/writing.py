@@ -1,0 +1,96 @@
+"""Writing batches as Parquet or CSV, on a thread of their own."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+
+
+def check_format(path: Path) -> None:
+    """Refuse a name that does not say what to write."""
+    if path.suffix.lower() not in (*PARQUET_SUFFIXES, *_DELIMITERS):
+        raise ValueError(f"The destination {str(path)!r} must end in .parquet, .csv or .tsv.")
+
+
+def check_columns(path: Path, schema: pa.Schema) -> None:
+    """Refuse the types that the destination's format cannot hold."""
+    if path.suffix.lower() in _DELIMITERS:
+        for field in schema:
+            try:
+                pa.nulls(1, field.type).cast(pa.string())
+            except pa.ArrowException:
+                raise ValueError(
+                    f"CSV cannot hold the column {field.name!r} ({field.type}). Write Parquet."
+                ) from None
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """Whether a dictionary may pay. Trying one on measurements takes most of a write's time."""
+    if not (pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64())):
+        return True
+    return bool(len(pc.unique(head := column[:4096])) < 0.9 * len(head))
+
+
+def _formula_columns(batch: pa.Table) -> Iterator[str]:
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        dtype = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        is_text = dtype in (pa.string(), pa.large_string(), pa.string_view())
+        if field.name.startswith("=") or (
+            is_text and pc.any(pc.starts_with(column.cast(pa.large_string()), "=")).as_py()
+        ):
+            yield field.name
+
+
+def _open_writer(file: BinaryIO, delimiter: str | None, first: pa.Table) -> Any:
+    if delimiter:
+        options = pyarrow.csv.WriteOptions(delimiter=delimiter)
+        return pyarrow.csv.CSVWriter(file, first.schema, write_options=options)
+    names = [name for name in first.schema.names if _repeats(first[name])]
+    return pq.ParquetWriter(file, first.schema, use_dictionary=names)
+
+
+@contextlib.contextmanager
+def writing(file: BinaryIO, path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
+    """Yield a function that appends a batch to `file`, in the format that `path` names."""
+    delimiter = _DELIMITERS.get(path.suffix.lower())
+    writer: Any = None
+    pending: Future[None] | None = None
+    formulas: set[str] = set()
+
+    def write(batch: pa.Table) -> None:
+        nonlocal writer, pending
+        writer = writer or _open_writer(file, delimiter, batch)
+        if delimiter:
+            formulas.update(_formula_columns(batch))
+        if pending:
+            pending.result()
+        pending = thread.submit(writer.write_table, batch)
+
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            yield write
+            if pending:
+                pending.result()
+    except BaseException:
+        with contextlib.suppress(OSError, pa.ArrowException):
+            if writer:
+                writer.close()
+        raise
+    (writer or _open_writer(file, delimiter, schema.empty_table())).close()
+    if formulas:
+        warnings.warn(
+            f"Text that starts with '=' is written unchanged, in {sorted(formulas)}. A spreadsheet "
+            "would run it as a formula: import those columns as text.",
+            UserWarning,
+            stacklevel=2,
+        )

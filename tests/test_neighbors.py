@@ -87,7 +87,9 @@ def test_every_algorithm_finds_the_same_nearest_rows(shape, d, monkeypatch):
         assert_same(kneighbors(X, queries, 6, algorithm=algorithm), expected)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(40_000, 24, 3), (1200, 2000, 5), (3000, 3, 1500)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(40_000, 24, 3), (1200, 2000, 5), (3000, 3, 1500), (9000, 2, 4000)]
+)
 def test_long_wide_and_deep_searches(n, d, k):
     rng = np.random.default_rng(0)
     X, queries = rng.integers(-50, 50, (n, d)), rng.integers(-50, 50, (21, d))
@@ -96,6 +98,24 @@ def test_long_wide_and_deep_searches(n, d, k):
     expected = np.sqrt(np.take_along_axis(squared, rows, 1)), rows
     for algorithm in ALGORITHMS:
         assert_same(kneighbors(X, queries, k, algorithm=algorithm), expected)
+
+
+def test_lists_of_nearly_every_row():
+    X = np.random.default_rng(0).integers(0, 30, (3600, 2)).astype(float)
+    search = NeighborSearch(X[:4], no_codes(X[:4]), 0.0)
+    best = Neighbors.unfilled(4, 3500)
+    for rows in (np.arange(100, 3600), np.arange(3500)):
+        best = search.update(best, X[rows], no_codes(rows), rows)
+    assert_nearest(best, all_squared(X[:4], X))
+
+
+def test_sorting_leaves_each_query_out(monkeypatch):
+    monkeypatch.setattr(costs, "sorting_pays", lambda *_: True)
+    X = np.random.default_rng(0).integers(0, 4, (90, 2)).astype(float)
+    squared = all_squared(X, X)
+    np.fill_diagonal(squared, np.inf)
+    for k in (1, 30, 89):
+        assert_nearest(NeighborSearch(X, no_codes(X), 0.0).own(k), squared)
 
 
 def test_queries_far_from_every_row():

@@ -3,6 +3,7 @@
 import numpy as np
 
 import fastmcs
+from fastmcs.neighbors import NeighborSearch
 
 from . import workloads
 from .race import Race
@@ -46,3 +47,19 @@ KNEIGHBORS = Race(
 
 class KNeighbors(KNEIGHBORS.suite()):
     pass
+
+
+class WithinClass:
+    """The search that bounds SMOTE: the minority's rows among themselves."""
+
+    params = (list(workloads.SHAPES), [0, 4])
+    param_names = ("workload", "categorical columns")
+
+    def setup(self, workload, categorical):
+        self.rows = load(workload, "float64")[1]
+        levels = [3, 5, 12, 50_000][:categorical]
+        self.codes = np.random.default_rng(0).integers(0, levels, (len(self.rows), categorical))
+        self.time_own(workload, categorical)
+
+    def time_own(self, workload, categorical):
+        NeighborSearch(self.rows, self.codes, 1.0).own(K - 1)

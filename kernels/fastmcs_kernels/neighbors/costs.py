@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from fastmcs_kernels.neighbors.grid import BUDGET, SURCHARGE, Grid
-from fastmcs_kernels.neighbors.instructions import HAS_BYTE_PRODUCTS, LONGEST_LEAF, STRIP
+from fastmcs_kernels.neighbors.scoring import HAS_BYTE_PRODUCTS, LONGEST_LEAF, STRIP
 from fastmcs_kernels.neighbors.survey import FAR
 from fastmcs_kernels.simd import LANES32, LANES64
 
@@ -31,6 +31,11 @@ class Lengths(NamedTuple):
     extent: float  #: A row's distance from the centre in its furthest column, for most rows.
     radius: float  #: A query's distance to its k-th neighbour.
     dimension: float  #: The power of the distance by which the count of neighbours grows.
+
+
+def sorting_pays(n: int, d: int, k: int) -> bool:
+    """Whether measuring all `n` points costs less than shifting lists of `k`."""
+    return n * (d + 24) + 800 * k < k * min(k, n) * (1 + math.log1p(n / k)) / 4
 
 
 def sample_size(sizes: Sizes) -> int:
@@ -66,7 +71,7 @@ def bytes_pay(lengths: Lengths, sizes: Sizes) -> bool:
 def choose_grid(lengths: Lengths, sizes: Sizes, mismatch: float) -> Grid:
     """The cheapest grid that is fine enough to tell neighbours from the rest."""
     (extent, radius, dimension), d, c = lengths, sizes.d, sizes.c
-    bytewise = HAS_BYTE_PRODUCTS and not c and bytes_pay(lengths, sizes)
+    bytewise = HAS_BYTE_PRODUCTS and not c and d * 127**2 <= BUDGET and bytes_pay(lengths, sizes)
     if bytewise:
         limit, scale = 127, 127 / extent
     else:

@@ -7,15 +7,15 @@ import numpy as np
 
 from fastmcs_kernels.jit import Array, thread_count
 from fastmcs_kernels.neighbors import costs
-from fastmcs_kernels.neighbors.exact import Rows, compare_all, merge_lists
+from fastmcs_kernels.neighbors.exact import Rows, compare_all, measure_all, merge_lists
 from fastmcs_kernels.neighbors.grid import Grid, pack
-from fastmcs_kernels.neighbors.instructions import GROUP, STRIP
+from fastmcs_kernels.neighbors.scoring import STRIP
 from fastmcs_kernels.neighbors.search import Batch, search
 from fastmcs_kernels.neighbors.survey import probe, thin
 from fastmcs_kernels.neighbors.tree import WALKERS, Tree, grow
 
 # Pairs times columns in one kernel call, so that Ctrl-C is heard.
-_WORK_PER_CALL = 2**34
+_WORK_PER_CALL = 2**33
 # Queries that share one reading of the points, in brute force.
 _BLOCK = 256
 # The fewest outlying queries that repay packing the points again, on a grid of their own.
@@ -44,7 +44,10 @@ def improve(task: Task, algorithm: str) -> None:
     (m, k), (n, d) = task.rows.shape, task.points.values.shape
     if not (m and k and n):
         return
-    if algorithm == "auto" and (m <= 3 or m * n <= 6000):
+    if algorithm == "auto" and costs.sorting_pays(n, d, k):
+        _sort(task)
+        return
+    if algorithm == "auto" and (m <= 3 or m * n * (d + 24) <= 150_000):
         _compare(task)
         return
     order = _worth_searching(task.points, m, k + task.own)
@@ -76,6 +79,24 @@ def _compare(task: Task) -> None:
         raise OutOfRangeError
     if parts > 1:
         merge_lists(squared, rows, task.squared, task.rows)
+
+
+def _sort(task: Task) -> None:
+    """Measure every point and sort the nearest, for lists too long to insert into."""
+    queries, points, numbers, mismatch, own, squared, rows = task
+    k, found = rows.shape[1], np.empty(len(numbers))
+    for query in range(len(rows)):
+        if measure_all(queries, query, points, mismatch, found):
+            raise OutOfRangeError
+        # One more than k, since one of them may be the query itself.
+        bound = np.partition(found, k)[k] if k < len(found) else np.inf
+        near = np.flatnonzero(found <= min(bound, squared[query, -1]))
+        near = near[near != query] if own else near
+        near = near[~np.isin(numbers[near], rows[query])]
+        values = np.concatenate([squared[query], found[near]])
+        labels = np.concatenate([rows[query], numbers[near]])
+        best = np.lexsort((labels, values))[:k]
+        squared[query], rows[query] = values[best], labels[best]
 
 
 def _worth_searching(points: Rows, m: int, keep: int) -> Array:
@@ -124,11 +145,11 @@ def _search(
         raise OutOfRangeError
     batch = Batch(numbers, order, panels, centre, error, leaves, own)
     work = len(order) * (centre.size + 4 * points.codes.shape[1] + 8) + 2**11 * rows.shape[1]
-    calls = -(-m // max(_WORK_PER_CALL // work, 4 * GROUP * workers))
+    calls = -(-m // max(_WORK_PER_CALL // work, 16 * workers))
     largest = _BLOCK if tree is _NO_TREE else WALKERS
     for call in range(calls):
         part = visits[call * m // calls : (call + 1) * m // calls]
         blocks = workers * -(-len(part) // (workers * largest))
-        size = GROUP * -(-len(part) // (GROUP * blocks))
+        size = 8 * -(-len(part) // (8 * blocks))  # Whole groups, and whole vectors.
         tickets = np.zeros(1, np.int64)
         search(queries, points, batch, grid, tree, part, size, workers, tickets, squared, rows)

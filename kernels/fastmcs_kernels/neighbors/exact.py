@@ -3,15 +3,21 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from fastmcs_kernels import simd
 from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel, signed
-from fastmcs_kernels.neighbors.instructions import get, keep_rolled, put, shift_right
+from fastmcs_kernels.neighbors.instructions import (
+    get,
+    keep_rolled,
+    prefetch,
+    put,
+    shift_right,
+)
 from fastmcs_kernels.simd import LANES64
 
 #: Values are below this in size, so that no squared distance overflows.
 LARGEST = 1e150
+#: How many values ahead rows are prefetched. Some CPUs do not follow masked loads by themselves.
+AHEAD = 512
 
 
 class Rows(NamedTuple):
@@ -26,6 +32,15 @@ def load_row(values: Array, row: int, column: int) -> Array:
     """The vector of `values[row]` that starts at `column`, with zeros past the row's end."""
     width = values.shape[1]
     return simd.load_doubles(values, row * width + column, width - column)
+
+
+@inline
+def prefetch_row(values: Array, row: int) -> None:
+    """Start to load `values[row]`."""
+    width = values.shape[1]
+    for column in range(0, width + 7, 8):
+        keep_rolled()
+        prefetch(values, row * width + min(column, width - 1))
 
 
 @inline
@@ -60,11 +75,13 @@ def offer(squared: Array, rows: Array, query: int, value: float, row: int) -> No
     k = rows.shape[1]
     first = query * k
     at, size = first, k
-    while size > 1:
+    while size > 32:
         half = size >> 1
-        at += half & -np.int64(get(squared, at + half - 1) <= value)
+        at += half if get(squared, at + half - 1) <= value else 0
         size -= half
-    at += get(squared, at) <= value
+    for place in range(at, at + size):
+        keep_rolled()
+        at += get(squared, place) <= value
     while at > first and get(squared, at - 1) == value and get(rows, at - 1) >= row:
         if get(rows, at - 1) == row:
             return
@@ -85,6 +102,17 @@ def offer(squared: Array, rows: Array, query: int, value: float, row: int) -> No
     put(rows, at, row)
 
 
+@inline
+def _stream_row(values: Array, row: int) -> int:
+    """Prefetch the rows to come. Returns zero if this one is in range."""
+    wild = 0
+    for column in range(0, values.shape[1], LANES64):
+        keep_rolled()
+        prefetch(values, row * values.shape[1] + column + AHEAD)
+        wild |= wild_lanes(load_row(values, row, column))
+    return wild
+
+
 @hot
 def _compare_part(
     queries: Rows,
@@ -99,9 +127,7 @@ def _compare_part(
 ) -> int:
     wild, last = 0, rows.shape[1] - 1
     for point in range(span[0], span[1]):
-        for column in range(0, points.values.shape[1], LANES64):
-            keep_rolled()
-            wild |= wild_lanes(load_row(points.values, point, column))
+        wild |= _stream_row(points.values, point)
         for query in range(len(queries.values)):
             value = squared_distance(queries, query, points, point, mismatch)
             if value <= squared[first_list + query, last] and not (own and query == point):
@@ -132,6 +158,16 @@ def compare_all(
         wild[part] = _compare_part(
             queries, points, numbers, mismatch, own, squared, rows, span, part * m
         )
+
+
+@serial_kernel
+def measure_all(queries: Rows, query: int, points: Rows, mismatch: float, squared: Out) -> int:
+    """Fill `squared` (n,) for one query. Returns zero if the points are in range."""
+    wild = 0
+    for point in range(len(squared)):
+        wild |= _stream_row(points.values, point)
+        squared[point] = squared_distance(queries, query, points, point, mismatch)
+    return wild
 
 
 @serial_kernel

@@ -10,16 +10,9 @@ import numpy as np
 
 from fastmcs_kernels import simd
 from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
-from fastmcs_kernels.neighbors.exact import Rows, load_row, wild_lanes
-from fastmcs_kernels.neighbors.instructions import (
-    PANEL,
-    STRIP,
-    get,
-    keep_rolled,
-    prefetch,
-    put,
-    store_words,
-)
+from fastmcs_kernels.neighbors.exact import AHEAD, Rows, load_row, prefetch_row, wild_lanes
+from fastmcs_kernels.neighbors.instructions import get, keep_rolled, put
+from fastmcs_kernels.neighbors.scoring import PANEL, STRIP, store_words
 from fastmcs_kernels.simd import LANES64
 
 #: Bounds a row's squared length on the grid, and its codes' total weight, so scores fit an int32.
@@ -82,16 +75,12 @@ def pack_row(
 def _pack_strip(
     points: Rows, order: Array, centre: Array, grid: Grid, panels: Array, strip: int
 ) -> float:
-    worst, d = 0.0, centre.shape[1]
-    ahead = 1 + 512 // (d + 16)
+    worst, ahead = 0.0, 1 + AHEAD // (centre.shape[1] + 16)
     for position in range(strip * STRIP, (strip + 1) * STRIP):
         lane = position % PANEL
         at = (position - lane) * grid.height + lane
         if position < len(order):
-            coming = get(order, min(position + ahead, len(order) - 1))
-            for column in range(0, d + 1, 8):
-                keep_rolled()
-                prefetch(points.values, coming * d + column)
+            prefetch_row(points.values, get(order, min(position + ahead, len(order) - 1)))
             length, error = pack_row(points, get(order, position), centre, grid, panels, at, PANEL)
             put(panels, at, -(np.int64(length) >> 1))
             worst = simd.maximum(error, worst)

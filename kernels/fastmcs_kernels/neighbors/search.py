@@ -7,22 +7,24 @@ import numpy as np
 
 from fastmcs_kernels import simd
 from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
-from fastmcs_kernels.neighbors.exact import Rows, offer, squared_distance, upper_root
+from fastmcs_kernels.neighbors.exact import Rows, offer, prefetch_row, squared_distance, upper_root
 from fastmcs_kernels.neighbors.grid import UNREACHABLE, Grid, pack_row, score_floor
 from fastmcs_kernels.neighbors.instructions import (
-    GROUP,
-    LONGEST_LEAF,
     POSITION,
-    SCORE_ROW,
-    STRIP,
     count_bits,
     get,
     keep_rolled,
     put,
+    take_ticket,
+)
+from fastmcs_kernels.neighbors.scoring import (
+    GROUP,
+    LONGEST_LEAF,
+    SCORE_ROW,
+    STRIP,
     ranked,
     reaching,
     score_group,
-    take_ticket,
 )
 from fastmcs_kernels.neighbors.tree import WALKERS, Tree, node_span, within_reach
 from fastmcs_kernels.simd import LANES32
@@ -137,6 +139,8 @@ def _measure(
     """Offer the candidates. Each step is a loop of its own, so that the CPU overlaps its turns."""
     k, n_near = rows.shape[1], 0
     for index in range(n_found):
+        ahead = get(block.found, min(index + 4, n_found - 1))
+        prefetch_row(points.values, get(batch.order, ahead & POSITION))
         found = get(block.found, index)
         query, point = get(block.queries, found >> 32), get(batch.order, found & POSITION)
         value = squared_distance(queries, query, points, point, grid.mismatch)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmcs_kernels import simd
 from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel, signed
-from fastmcs_kernels.neighbors.exact import Rows, load_row, squared_distance
+from fastmcs_kernels.neighbors.exact import Rows, load_row, prefetch_row, squared_distance
 from fastmcs_kernels.neighbors.instructions import POSITION, get, keep_rolled, largest_lane, put
 from fastmcs_kernels.simd import LANES64
 
@@ -94,6 +94,7 @@ def probe(
         _note(lists, _PROBES, -_extent(points.values, _sampled(index, _CENTRE_ROWS, n), centre))
     for index in range(count):
         point = _sampled(index, count, n)
+        prefetch_row(points.values, _sampled(index + 2, count, n))
         for number in range(_PROBES):
             keep_rolled()
             query = get(visits, _sampled(number, _PROBES, len(visits)))

@@ -11,7 +11,8 @@ import numpy as np
 from fastmcs_kernels import simd
 from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
 from fastmcs_kernels.neighbors.exact import load_row, upper_root
-from fastmcs_kernels.neighbors.instructions import POSITION, STRIP, get, keep_rolled, put
+from fastmcs_kernels.neighbors.instructions import POSITION, get, keep_rolled, put
+from fastmcs_kernels.neighbors.scoring import STRIP
 from fastmcs_kernels.simd import LANES64
 
 #: The queries that walk the tree together, one to a bit.

@@ -1,0 +1,1 @@
+"""The papers' experiments and a wide study: `python -m reproduce`."""

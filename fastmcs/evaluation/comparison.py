@@ -1,7 +1,7 @@
 """Should I resample, and how?"""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastmcs._progress import progress
 from fastmcs.evaluation.baselines import BASELINES
 from fastmcs.evaluation.data import Data, Fold
 from fastmcs.evaluation.encoding import USED_ROLES
+from fastmcs.evaluation.naming import by_name
 from fastmcs.evaluation.results import Comparison
 from fastmcs.evaluation.scoring import METRICS
 from fastmcs.evaluation.study import Study
@@ -149,34 +150,10 @@ def _data_sets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, Any, Any]]:
     return {str(name): (*parts, None)[:3] for name, parts in X.items()}
 
 
-def _name(estimator: Any, among: Sequence[Any]) -> str:
-    """The class's name, with the package or the parameters if that is needed to tell it apart."""
-    kind = type(estimator)
-    twins = [type(other) for other in among if type(other).__name__ == kind.__name__]
-    package = f"{kind.__module__.partition('.')[0]}." if len(set(twins)) > 1 else ""
-    return package + (" ".join(repr(estimator).split()) if twins.count(kind) > 1 else kind.__name__)
-
-
-def _named(estimators: Any, parameter: str, needs: tuple[str, ...]) -> dict[str, Any]:
-    if isinstance(estimators, Mapping):
-        pairs = [(str(name), estimator) for name, estimator in estimators.items()]
-    else:
-        listed = estimators if isinstance(estimators, list | tuple) else [estimators]
-        pairs = [(_name(estimator, listed), estimator) for estimator in listed]
-    named: dict[str, Any] = {}
-    for name, estimator in pairs:
-        if isinstance(estimator, type) or not any(hasattr(estimator, need) for need in needs):
-            raise TypeError(
-                f"{parameter} must hold instances with {' or '.join(needs)}, got {estimator!r}."
-            )
-        named[f"{name} #{len(named) + 1}" if name in named else name] = estimator
-    return named
-
-
 def _methods(samplers: Any, columns: dict[str, Any]) -> dict[str, Any]:
     if samplers is None:
         samplers = [MCSGMM(**columns), PDFOS(**columns), SMOTE(**columns)]
-    named = _named(samplers, "samplers", ("fit_resample",))
+    named = by_name(samplers, "samplers", ("fit_resample",))
     if taken := sorted(named.keys() & BASELINES):
         raise ValueError(f"samplers uses the name {taken[0]!r}, which is always in the comparison.")
     return dict.fromkeys(BASELINES) | named
@@ -189,7 +166,7 @@ def _classifiers(classifiers: Any) -> dict[str, Any]:
             # Early stopping would validate on synthetic rows whose parents it trains on.
             "gradient boosting": HistGradientBoostingClassifier(early_stopping=False),
         }
-    named = _named(classifiers, "classifiers", ("predict_proba", "decision_function"))
+    named = by_name(classifiers, "classifiers", ("predict_proba", "decision_function"))
     if not named:
         raise ValueError("classifiers is empty.")
     return named

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.utils import check_consistent_length
 
 from fastmcs._parameters import check_integer
 from fastmcs.evaluation.encoding import USED_ROLES
 from fastmcs.flow.strategy import sorted_counts
 from fastmcs.samplers.smote import SMOTE
-from fastmcs.tables import as_labels
+from fastmcs.tables import _library, as_labels, as_table
+from fastmcs.tables.base import Schema
 from fastmcs_kernels.jit import Array
 
 Fold = tuple[Array, Array]
@@ -25,8 +26,8 @@ def take_rows(X: Any, rows: Array) -> Any:
         return [X[row] for row in rows.tolist()]
     if issparse(X):
         return X.tocsr()[rows]
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return frame[rows].to_native() if isinstance(frame, nw.DataFrame) else np.asarray(X)[rows]
+    library = _library(X, "X")
+    return library.take(X, rows) if library else np.asarray(X)[rows]
 
 
 def label_codes(y: Any) -> tuple[list[Any], Array]:
@@ -55,19 +56,22 @@ class Data:
     groups: Array | None
     #: Each column's name and role, in the words of a sampler's report.
     roles: dict[Any, str]
+    #: The columns' kinds in all rows, which a fold's own values may not show.
+    schema: Schema | None
 
     @classmethod
     def read(cls, X: Any, y: Any, groups: Any, columns: dict[str, Any] | None) -> "Data":
         """`columns` is what the caller declared of the columns, or `None` if none is encoded."""
         classes, codes = label_codes(y)
-        if hasattr(X, "__len__") and not issparse(X) and len(X) != len(codes):
-            raise ValueError(f"X has {len(X):,} rows, but y has {len(codes):,}.")
-        roles = {}
+        roles, schema = {}, None
         if columns is not None:
             # A sampler that grows nothing makes every check of the input, and settles the roles.
             roles = SMOTE(sampling_strategy={}, **columns).fit(X, y).report_.to_dict()["roles"]
+            schema = as_table(X).schema
             if not set(roles.values()) & set(USED_ROLES):
                 raise ValueError(f"X has no column that a classifier can use: {roles}.")
+        else:
+            check_consistent_length(X, codes)
         if groups is not None:
             groups = np.asarray(groups)
             if groups.shape != codes.shape:
@@ -75,7 +79,7 @@ class Data:
                     f"groups must have one entry for each of {len(codes):,} rows, "
                     f"but has the shape {groups.shape}."
                 )
-        return cls(X, np.array(classes), codes, groups, roles)
+        return cls(X, np.array(classes), codes, groups, roles, schema)
 
     @property
     def counts(self) -> dict[Any, int]:

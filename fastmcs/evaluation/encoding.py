@@ -7,7 +7,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fastmcs.tables import as_table
-from fastmcs.tables.base import Table
+from fastmcs.tables.base import Schema, Table
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.survey import gather
 
@@ -20,8 +20,9 @@ MAX_LEVELS = 32
 class Encoder:
     """Medians for gaps, indicators for categories, and standard scores: all learnt from `X`."""
 
-    def __init__(self, X: Any, roles: list[str]) -> None:
-        table = as_table(X)
+    def __init__(self, X: Any, schema: Schema | None, roles: list[str]) -> None:
+        table = as_table(X, schema)
+        self._schema = table.schema
         self._numeric = np.flatnonzero(np.isin(roles, _NUMERIC_ROLES))
         self._levels = {
             column: table.levels(column) for column, role in enumerate(roles) if role == "category"
@@ -45,7 +46,7 @@ class Encoder:
 
     def encode(self, X: Any) -> Array:
         """The numeric columns in their own units and without gaps, then the indicators."""
-        table, parts = as_table(X), []
+        table, parts = as_table(X, self._schema), []
         if len(self._numeric):
             parts.append(self._imputer.transform(self._numbers(table)))
         if self._levels:

@@ -105,7 +105,7 @@ class Trial:
             X, y, seconds = _resample(sampler, X, y)
             return _Prepared(X, y, X_test, seconds)
 
-        encoder = Encoder(X, list(self.data.roles.values()))
+        encoder = Encoder(X, self.data.schema, list(self.data.roles.values()))
         # Ours and SMOTENC take a table as it is. Others need numbers with no gaps.
         if hasattr(sampler, "categorical_features"):
             X, y, seconds = _resample(sampler, X, y)

@@ -121,8 +121,8 @@ def as_labels(y: Any) -> Labels:
 def extend(values: Any, parents: Array) -> Any:
     """`values`, then those at the positions `parents`, in the same kind of container."""
     if library := _library(values, "values"):
-        rows = Rows(library, values)
-        return rows.repeat(parents, rows, len(rows))
+        first_row = Rows(library, values).continued(len(values))
+        return library.repeat(values, parents, values, first_row)
     if isinstance(values, list | tuple):
         return [*values, *(values[parent] for parent in parents.tolist())]
     array = _as_array(values, "values")

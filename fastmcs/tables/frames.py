@@ -36,11 +36,6 @@ def make_schema(names: Sequence[Hashable], types: Sequence[ColumnType], named: b
     return Schema(names, kinds, table[kinds <= Kind.BOOLEAN.value, 1:].T, named)
 
 
-def is_default(span: range | None) -> bool:
-    """Whether row labels are 0, 1, 2 ..., which synthetic rows simply continue."""
-    return span is not None and span.start == 0
-
-
 class Rows:
     """Rows of a library's frame or column, and the `span` of the input that they were picked from.
 
@@ -77,14 +72,9 @@ class Rows:
         filled = [part.data for part in parts if len(part)] or [self.data]
         return self._with(self.library.concat(filled), span)
 
-    def repeat(self, rows: Array, real: "Rows | None", first_row: int) -> Any:
-        """The data of `real`, then these `rows`, of which the first is row `first_row` of all."""
-        result = self.library.take(self.data, rows)
-        if real is not None:
-            result = self.library.concat([real.data, result])
-        if is_default(self.span):
-            return self.library.renumber(result, first_row if real is None else 0)
-        return result
+    def continued(self, first_row: int) -> int | None:
+        """The label of new rows from `first_row` on, if labels are 0, 1, 2 ... and so continue."""
+        return first_row if self.span is not None and self.span.start == 0 else None
 
 
 class FrameTable(Rows, Table):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastmcs.tables.frames import Rows, is_default
+from fastmcs.tables.frames import Rows
 from fastmcs.tables.library import Library
 from fastmcs.tables.objects import OBJECTS, is_missing
 from fastmcs_kernels.jit import Array
@@ -177,8 +177,10 @@ class FrameLabels(Rows, Labels):
         return _factorized(library, columns[0])
 
     def result(self, real: Self | None, origin: "Origin") -> Any:
-        # The parents matter only to row labels, and otherwise any row of the class will do.
-        if self.library.indexed and not is_default(self.span):
-            return self.repeat(origin.parent, real, origin.first_row)
-        rows, counts = np.array(origin.runs(), np.int64).reshape(-1, 2).T
-        return self.repeat(rows.repeat(counts), real, origin.first_row)
+        first_row = self.continued(origin.first_row)
+        if self.library.indexed and first_row is None:
+            rows = origin.parent
+        else:  # With no row labels to copy, any row of the class will do.
+            members, counts = np.array(origin.runs(), np.int64).reshape(-1, 2).T
+            rows = members.repeat(counts)
+        return self.library.repeat(self.data, rows, None if real is None else real.data, first_row)

@@ -83,6 +83,10 @@ class Library(ABC):
         """The row labels, if the library has them and they only count rows."""
         return None
 
-    def renumber(self, data: Any, start: int) -> Any:
-        """New `data`, with row labels that count from `start`."""
-        return data
+    def repeat(self, data: Any, rows: Array, real: Any, first_row: int | None) -> Any:
+        """`real`, unless it is `None`, then `rows` of `data`.
+
+        Row labels count on from `first_row` if there is one, and are otherwise copied.
+        """
+        taken = self.take(data, rows)
+        return taken if real is None else self.concat([real, taken])

@@ -1,7 +1,7 @@
 """pandas frames and series."""
 
 import copy
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,30 @@ def _values(series: pd.Series) -> Any:
     return series.values if plain else series.array
 
 
-def _series(values: Any) -> pd.Series:
+def _series(values: Any, name: Hashable = None) -> pd.Series:
     # Without the dtype, pandas would look for strings and dates among objects.
-    return pd.Series(values, dtype=values.dtype, copy=False)
+    return pd.Series(values, dtype=values.dtype, name=name, copy=False)
+
+
+def _joined(real: Any, new: Any) -> Any:
+    if isinstance(real, np.ndarray):
+        return np.concatenate([real, new])
+    return _values(pd.concat([_series(real), _series(new)], ignore_index=True))
+
+
+def labelled(
+    result: Any, kept: Any, parents: Callable[[], Array], real: Any, first_row: int | None
+) -> Any:
+    """A new frame or series, given its index and `attrs`, as in `Library.repeat`."""
+    if first_row is not None:
+        start = first_row if real is None else 0
+        result.index = pd.RangeIndex.from_range(range(start, start + len(result)))
+    else:
+        index = kept.index.take(parents())
+        result.index = index if real is None else real.index.append(index)
+    if kept.attrs:
+        result.attrs = copy.deepcopy(kept.attrs)
+    return result
 
 
 def _bare(data: Any) -> Any:
@@ -151,11 +172,9 @@ class Pandas(Library):
         return int((column.codes if isinstance(column, pd.Categorical) else column).nbytes)
 
     def assemble(self, like: pd.DataFrame, columns: Iterable[Any], with_real: bool) -> pd.DataFrame:
-        whole: Iterable[pd.Series] = map(_series, columns)
         if with_real:
-            pairs = zip(map(_series, self.columns(like)), whole, strict=True)
-            whole = (pd.concat(pair, ignore_index=True) for pair in pairs)
-        return pd.DataFrame(dict(enumerate(whole)), copy=False)
+            columns = map(_joined, self.columns(like), columns)
+        return pd.DataFrame(dict(enumerate(map(_series, columns))), copy=False)
 
     def span(self, data: Any) -> range | None:
         index = data.index
@@ -167,9 +186,13 @@ class Pandas(Library):
             return counting if index.step == 1 else None
         return counting if np.array_equal(index, np.arange(start, counting.stop)) else None
 
-    def renumber(self, data: Any, start: int) -> Any:
-        data.index = pd.RangeIndex(start, start + len(data))
-        return data
+    def repeat(self, data: Any, rows: Array, real: Any, first_row: int | None) -> Any:
+        if data.ndim == 2:
+            values = super().repeat(data, rows, real, first_row)
+        else:
+            values = self.take(_values(data), rows)
+            values = _series(values if real is None else _joined(_values(real), values), data.name)
+        return labelled(values, data, lambda: rows, real, first_row)
 
 
 PANDAS = Pandas()

@@ -1,23 +1,24 @@
 """A pandas frame as a table. Its result holds real and synthetic rows in the same arrays."""
 
-import copy
 from collections import defaultdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from fastmcs.tables.arrays import ArrayTable
 from fastmcs.tables.base import Output
-from fastmcs.tables.frames import FrameOutput, FrameTable, is_default
+from fastmcs.tables.frames import FrameOutput, FrameTable
 from fastmcs.tables.library import ColumnType
-from fastmcs.tables.pandas import PANDAS
+from fastmcs.tables.pandas import PANDAS, labelled
 from fastmcs_kernels.cells import DTYPES, STRIDE, Cells, column_cells
 from fastmcs_kernels.jit import Array
 
 if TYPE_CHECKING:
     from fastmcs.flow.origin import Origin
+
+_ONE_DTYPE = [{type(dtype)} for dtype in DTYPES]
 
 
 class PandasTable(FrameTable):
@@ -48,14 +49,24 @@ class PandasTable(FrameTable):
         return super().cells() if self.block is None else self.block.cells()
 
     def take(self, rows: Array | slice) -> Self:
-        taken = super().take(rows)
+        frame = self.data
+        if isinstance(rows, slice):
+            return super().take(rows)
         if self._matrix is not None:
-            taken._matrix = taken.data.to_numpy()
+            matrix = self._matrix[rows]
+        elif (dtypes := {type(column.dtype) for column in self.columns}) in _ONE_DTYPE:
+            matrix = np.array([column[rows] for column in self.columns]).T
+        else:
+            taken = super().take(rows)
+            taken._matrix = None
+            # pandas turns sparse integers whose fill is NaN into floats.
+            if pd.SparseDtype in dtypes:
+                taken.data = taken.data.astype(frame.dtypes)
             return taken
-        taken._matrix = None
-        # pandas turns sparse integers whose fill is NaN into floats.
-        if any(isinstance(column, pd.arrays.SparseArray) for column in self.columns):
-            taken.data = taken.data.astype(self.data.dtypes)
+        data = pd.DataFrame(matrix, frame.index.take(rows), frame.columns, copy=False)
+        data.attrs = frame.attrs
+        taken = self._with(data, self.span)
+        taken._matrix = matrix
         return taken
 
     def row_bytes(self) -> int:
@@ -67,23 +78,12 @@ class PandasTable(FrameTable):
         return _OneBlock(self, self.block.output(n_new, with_real), with_real)
 
 
-def _labelled(
-    values: Any, like: pd.DataFrame, with_real: bool, kept: FrameTable, origin: "Origin"
+def _finished(
+    result: pd.DataFrame, like: pd.DataFrame, with_real: bool, kept: FrameTable, origin: "Origin"
 ) -> pd.DataFrame:
-    """New `values`, an array or a frame, under the result's index, names and `attrs`."""
-    if is_default(kept.span):
-        start = 0 if with_real else origin.first_row
-        index = pd.RangeIndex(start, start + len(values))
-    else:
-        index = kept.data.index.take(origin.parent)
-        index = like.index.append(index) if with_real else index
-    if isinstance(values, np.ndarray):
-        values = pd.DataFrame(values, index, like.columns.view(), copy=False)
-    else:
-        values.index, values.columns = index, like.columns.view()
-    if like.attrs:
-        values.attrs = copy.deepcopy(like.attrs)
-    return values
+    result.columns = like.columns.view()
+    real, first_row = like if with_real else None, kept.continued(origin.first_row)
+    return labelled(result, kept.data, lambda: origin.parent, real, first_row)
 
 
 class _OneBlock(Output):
@@ -96,7 +96,9 @@ class _OneBlock(Output):
 
     def finish(self, kept: PandasTable, origin: "Origin") -> pd.DataFrame:
         values = self._output.finish(kept.block or ArrayTable(kept.data.to_numpy()), origin)
-        return _labelled(values, self._table.data, self._with_real, kept, origin)
+        return _finished(
+            pd.DataFrame(values, copy=False), self._table.data, self._with_real, kept, origin
+        )
 
 
 class _Blocks(FrameOutput):
@@ -142,8 +144,8 @@ class _Blocks(FrameOutput):
             columns = (self._column(at, kept, origin, copies.get(at)) for at in others)
             parts.append(PANDAS.assemble(table.data.iloc[:, others], columns, self._with_real))
             order += others
-        values = parts[0]
-        if len(parts) > 1:
-            frames = [pd.DataFrame(part, copy=False) for part in parts]
-            values = pd.concat(frames, axis=1, ignore_index=True).iloc[:, np.argsort(order)]
-        return _labelled(values, table.data, self._with_real, kept, origin)
+        result, *frames = (pd.DataFrame(part, copy=False) for part in parts)
+        if frames:
+            result = pd.concat([result, *frames], axis=1, ignore_index=True)
+            result = result.iloc[:, np.argsort(order)]
+        return _finished(result, table.data, self._with_real, kept, origin)

@@ -147,17 +147,42 @@ def load_tile(cells: Cells, rows: Array, tile: Array) -> None:
 
 
 @hot
+def load_column(cells: Cells, j: int, first_row: int, values: Array) -> None:
+    """Fill `values` with consecutive cells of the contiguous column `j`."""
+    address, stride, kind, _ = cells.columns[j]
+    address += first_row * stride
+    if kind == 0:
+        _load_row(array_at(address, values.size, np.float64), values, 0)
+    elif kind == 1:
+        _load_row(array_at(address, values.size, np.float32), values, 0)
+    else:
+        for i in range(values.size):
+            values[i] = _read(address + i * stride, kind)
+
+
+@inline
+def _store_column(tile: Array, j: int, target: Array) -> None:
+    # The CPU follows only a few columns by itself, so ask for the next tile's part of this one.
+    for i in range(0, TILE_ROWS, 8):
+        prefetch(target, TILE_ROWS + i)
+    for i in range(target.size):
+        target[i] = tile[i, j]
+
+
+@hot
 def store_tile(tile: Array, count: int, cells: Cells, first_row: int) -> None:
-    """Write `count` rows of a tile from `first_row` on. Integers must be in range."""
+    """Write `count` rows of a tile from `first_row` on.
+
+    Each float column must be contiguous. Integers must be in range or NaN, which becomes 0.
+    """
     for j in range(len(cells.columns)):
         address, stride, kind, itemsize = cells.columns[j]
         address += first_row * stride
         if kind == 0:
-            for i in range(count):
-                array_at(address + i * stride, 1, np.float64)[0] = tile[i, j]
+            _store_column(tile, j, array_at(address, count, np.float64))
         elif kind == 1:
-            for i in range(count):
-                array_at(address + i * stride, 1, np.float32)[0] = tile[i, j]
+            _store_column(tile, j, array_at(address, count, np.float32))
         else:
             for i in range(count):
-                _write(address + i * stride, itemsize, np.int64(tile[i, j]))
+                cell = tile[i, j]
+                _write(address + i * stride, itemsize, np.int64(cell if cell == cell else 0.0))

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from fastmcs_kernels.cells import ADDRESS, STRIDE, TILE_ROWS, Cells, load_tile, padded
+from fastmcs_kernels.cells import (
+    ADDRESS,
+    ITEMSIZE,
+    STRIDE,
+    TILE_ROWS,
+    Cells,
+    load_column,
+    load_tile,
+    padded,
+)
 from fastmcs_kernels.jit import Array, Out, helper, hot, kernel, prange, serial_kernel, signed
 from fastmcs_kernels.simd import (
     LANES64,
@@ -23,6 +32,8 @@ from fastmcs_kernels.simd import (
 #: -1 where a value is missing.
 LOW, NEGATED_HIGH, NEGATED_FRACTION, RISE, NEGATED_MISSING = range(5)
 _BLOCKS = 64
+#: The rows of one column that are scanned at a time, within the fastest cache.
+_RUN = 512
 _CELLS_PER_CALL = 2**27
 
 
@@ -50,24 +61,49 @@ def _update_facts(tile: Array, count: int, facts: Array) -> None:
 
 
 @hot
-def _copy_rows(cells: Cells, mirror: Cells, start: int, stop: int) -> None:
-    for j in range(min(1, len(mirror.columns)) if mirror.adjacent else len(mirror.columns)):
-        stride = mirror.columns[j, STRIDE]
-        offset = start * stride
-        target, source = mirror.columns[j, ADDRESS], cells.columns[j, ADDRESS]
-        copy_bytes(target + offset, source + offset, (stop - start) * stride)
+def _copy_rows(cells: Cells, mirror: Cells, j: int, start: int, stop: int) -> None:
+    """Copy rows of column `j`, and with it whatever lies between them."""
+    stride = mirror.columns[j, STRIDE]
+    target, source = mirror.columns[j, ADDRESS], cells.columns[j, ADDRESS]
+    copy_bytes(target + start * stride, source + start * stride, (stop - start) * stride)
 
 
 @helper
-def _scan_block(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array) -> None:
+def _scan_column(cells: Cells, mirror: Cells, j: int, start: int, stop: int, facts: Array) -> None:
+    values, lanes = np.empty(_RUN + LANES64 + 1), np.empty((5, LANES64))
+    low = negated_high = fraction = rise = missing = splat(np.inf)
+    for first in range(start, stop, _RUN):
+        count = min(_RUN, stop - first)
+        # The row before comes first. NaN pads both ends, since it changes no minimum.
+        values[0] = np.nan
+        load_column(cells, j, max(first - 1, 0), values[int(first == 0) : count + 1])
+        store(values, count + 1, splat(np.nan))
+        if len(mirror.columns):
+            _copy_rows(cells, mirror, j, first, first + count)
+        for i in range(0, count, LANES64):
+            value, unpadded = load(values, i + 1), load_doubles(values, i + 1, count - i)
+            low, negated_high = minimum(value, low), minimum(-value, negated_high)
+            fraction = minimum(floor(value) - value, fraction)
+            rise = minimum(value - load(values, i), rise)
+            missing = where(unpadded != unpadded, -1.0, missing)
+    store(lanes, LOW * LANES64, low)
+    store(lanes, NEGATED_HIGH * LANES64, negated_high)
+    store(lanes, NEGATED_FRACTION * LANES64, fraction)
+    store(lanes, RISE * LANES64, rise)
+    store(lanes, NEGATED_MISSING * LANES64, missing)
+    for fact in range(5):
+        for lane in range(LANES64):
+            facts[fact, j] = min(facts[fact, j], lanes[fact, lane])
+
+
+@helper
+def _scan_rows(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array) -> None:
     tile = np.zeros((TILE_ROWS + 1, facts.shape[1]))
     rows = np.empty(TILE_ROWS + 1, np.int64)
-    # Long enough for memcpy to reach its speed, and short enough to stay in cache.
-    run = TILE_ROWS * (1 if mirror.adjacent else 32)
     for first in range(start, stop, TILE_ROWS):
-        if (first - start) % run == 0:
-            _copy_rows(cells, mirror, first, min(first + run, stop))
         count = min(TILE_ROWS, stop - first)
+        for j in range(min(1, len(mirror.columns)) if mirror.adjacent else len(mirror.columns)):
+            _copy_rows(cells, mirror, j, first, first + count)
         for i in range(count + 1):
             rows[i] = max(first + i - 1, 0)
         load_tile(cells, rows[: count + 1], tile)
@@ -78,11 +114,16 @@ def _scan_block(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array
 
 
 @kernel
-def _scan(cells: Cells, mirror: Cells, start: int, stop: int, facts: Out) -> None:
+def _scan(cells: Cells, mirror: Cells, by_column: bool, start: int, stop: int, facts: Out) -> None:
     size = -(-(stop - start) // len(facts))
-    for block in prange(len(facts)):
-        first = start + signed(block) * size
-        _scan_block(cells, mirror, first, min(first + size, stop), facts[block])
+    # Either way, each thread moves through memory in order.
+    for task in prange(len(facts) * (len(cells.columns) if by_column else 1)):
+        j, block = signed(task) // len(facts), signed(task) % len(facts)
+        first = start + block * size
+        if by_column:
+            _scan_column(cells, mirror, j, first, min(first + size, stop), facts[block])
+        else:
+            _scan_rows(cells, mirror, first, min(first + size, stop), facts[block])
 
 
 def column_facts(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Array:
@@ -91,12 +132,15 @@ def column_facts(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Arra
     With a `mirror` of the same dtypes and strides and no gaps, the rows are copied on the way.
     """
     n_columns = len(cells.columns)
-    n_blocks = min(_BLOCKS, 2 + n_rows * n_columns // 2**17)
+    by_column = (
+        not cells.adjacent and (cells.columns[:, STRIDE] == cells.columns[:, ITEMSIZE]).all()
+    )
+    n_blocks = min(_BLOCKS, 1 + n_rows // 2**15 if by_column else 2 + n_rows * n_columns // 2**17)
     facts = np.full((n_blocks, 5, padded(n_columns)), np.inf)
     mirror = mirror or Cells(cells.columns[:0], False)
     step = _CELLS_PER_CALL // max(n_columns, 8)
     for start in range(0, n_rows, step):
-        _scan(cells, mirror, start, min(start + step, n_rows), facts)
+        _scan(cells, mirror, bool(by_column), start, min(start + step, n_rows), facts)
     merged: Array = facts.min(axis=0)[:, :n_columns]
     return merged
 

@@ -33,6 +33,18 @@ def test_column_facts_and_gather(dtype, shape, order, seed):
     assert_array_equal(survey.gather(cells.matrix_cells(X), rows, mapping), mapped[rows])
 
 
+@pytest.mark.parametrize("row", [1, 511, 512, 23_333, 23_334, 69_999])
+def test_long_columns_have_the_facts_of_their_rows(row):
+    X = np.arange(70_000.0)[:, None].repeat(3, axis=1)
+    X[row] -= 1, 0.25, np.nan
+    columns = np.asfortranarray(X)
+    copy = np.zeros_like(columns)
+    found = survey.column_facts(cells.matrix_cells(columns), len(X), cells.matrix_cells(copy))
+    assert_array_equal(found, survey.column_facts(cells.matrix_cells(X), len(X)))
+    assert found[survey.RISE].tolist() == [0, 0.75, 1]
+    assert_array_equal(copy, X)
+
+
 @given(
     hnp.arrays(
         float,

@@ -26,6 +26,14 @@ def _library(data: Any, name: str) -> Library | None:
         from fastmcs.tables.pandas import PANDAS
 
         return PANDAS
+    if (
+        pd
+        and isinstance(getattr(data, "dtype", None), pd.api.extensions.ExtensionDtype)
+        and not isinstance(data, pd.Index)
+    ):
+        from fastmcs.tables.pandas import EXTENSION_ARRAYS
+
+        return EXTENSION_ARRAYS
     if (pl := dependencies.get_polars()) and isinstance(data, pl.DataFrame | pl.Series):
         from fastmcs.tables.polars import POLARS
 
@@ -35,6 +43,12 @@ def _library(data: Any, name: str) -> Library | None:
         from fastmcs.tables.arrow import ARROW
 
         return ARROW
+    _refuse_other_frames(data, name)
+    return None
+
+
+def _refuse_other_frames(data: Any, name: str) -> None:
+    """NumPy would compute a lazy frame unasked, and give any frame's columns one dtype."""
     if hasattr(data, "__dask_graph__"):
         raise TypeError(
             f"{name} is a Dask collection. Call {name}.compute() first, or use "
@@ -43,7 +57,10 @@ def _library(data: Any, name: str) -> Library | None:
     if isinstance(frame := nw.from_native(data, pass_through=True), nw.LazyFrame):
         call = _COLLECT.get(frame.implementation.value, "toArrow")
         raise TypeError(f"{name} is a lazy frame. Call {name}.{call}() first.")
-    return None
+    if isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"{name} is a {type(data).__module__} frame. Convert it to pandas, polars or Arrow."
+        )
 
 
 def _as_array(values: Any, name: str) -> Array:
@@ -94,6 +111,12 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
         return FrameTable(library, X, schema)
     is_list = isinstance(X, list | tuple)
     array = _from_rows(X) if is_list else _as_array(X, "X")
+    if array.dtype.names or (array.dtype == object and not array.ndim):
+        found = "structured array" if array.dtype.names else type(X).__name__
+        raise TypeError(
+            f"X must be an array, a list of rows, or a pandas, polars or Arrow table, but is a "
+            f"{found}. Read it into one of them first."
+        )
     if array.shape[:1] == (0,):
         raise ValueError("X has no rows.")
     if array.ndim != 2:

@@ -18,6 +18,7 @@ _NUMERIC = {
 }
 #: Arrow cannot take rows of the view types.
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_VIEWS = {kind.id for kind in _UNVIEWED}
 _TEXT = {pa.null(), pa.string(), pa.binary(), *_UNVIEWED, *_UNVIEWED.values()}
 
 
@@ -32,22 +33,36 @@ def _chunks(column: Any) -> list[pa.Array]:
     return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
 
 
-def _take(column: Any, rows: Any) -> Any:
+def _joined(parts: Iterable[Any], kind: pa.DataType) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for part in parts for chunk in _chunks(part)], kind)
+
+
+def _take(column: Any, rows: pa.Array) -> Any:
     """Some rows of a column, also where Arrow's own `take` gives up."""
-    kind = column.type
-    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+    kind, chunks = column.type, getattr(column, "num_chunks", 1)
+    # Arrow would first join the chunks, which costs more than this loop unless they are small.
+    if chunks > 1 and column.nbytes > chunks * 2**17 and (np.diff(rows) > 0).all():
+        starts = np.cumsum([0, *map(len, column.chunks[:-1])])
+        parts = np.split(rows.to_numpy(), np.searchsorted(rows, starts[1:]))
+        within = (pa.array(part - start) for part, start in zip(parts, starts, strict=True))
+        return _joined(map(_take, column.chunks, within), kind)
+    if kind.id in _VIEWS:
         return column.cast(_UNVIEWED[kind]).take(rows).cast(kind)
-    if pa.types.is_run_end_encoded(kind):
-        return pc.run_end_encode(pc.run_end_decode(column).take(rows), kind.run_end_type)
     try:
         return column.take(rows)
-    except pa.ArrowInvalid:
-        if not pa.types.is_dictionary(kind):
+    except pa.ArrowNotImplementedError:  # Run-end encoded values, or views nested in a list.
+        cells = (column.slice(row, 1) for row in rows.to_pylist())
+        return _joined(cells, kind).combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowCapacityError):
+        if len(rows) < 2 and not isinstance(kind, pa.DictionaryType):
             raise
-    # The chunks' dictionaries together have more values than an index can count.
+    # The rows hold more text than one chunk's offsets reach, or more levels than its indices do.
+    if not isinstance(kind, pa.DictionaryType):
+        half = len(rows) // 2
+        return _joined([_take(column, rows[:half]), _take(column, rows[half:])], kind)
     values, size = column.cast(kind.value_type).take(rows), 2 ** (kind.index_type.bit_width - 1) - 1
-    parts = (values[start : start + size] for start in range(0, len(values), size))
-    return pa.chunked_array([part.combine_chunks().cast(kind) for part in parts], kind)
+    slices = (values[start : start + size] for start in range(0, len(values), size))
+    return _joined((part.combine_chunks().cast(kind) for part in slices), kind)
 
 
 class Arrow(Library):
@@ -97,17 +112,16 @@ class Arrow(Library):
     def take(self, data: Any, rows: Array | slice) -> Any:
         if isinstance(rows, slice):
             return data[rows]
+        positions = pa.array(rows)
         if isinstance(data, pa.Table | pa.RecordBatch):
-            rows = pa.array(rows)
-            columns = [self.take(column, rows) for column in data.columns]
-            return type(data).from_arrays(columns, schema=data.schema)
-        return _take(data, rows)
+            return self.assemble(data, (_take(part, positions) for part in data.columns), False)
+        return _take(data, positions)
 
     def concat(self, parts: Sequence[Any]) -> Any:
         if isinstance(parts[0], pa.Array):
             return pa.concat_arrays(parts)
         if isinstance(parts[0], pa.ChunkedArray):
-            return pa.chunked_array([c for part in parts for c in _chunks(part)], parts[0].type)
+            return _joined(parts, parts[0].type)
         table = pa.concat_tables(map(pa.table, parts), promote_options="permissive")
         if isinstance(parts[0], pa.Table):
             return table

@@ -46,7 +46,8 @@ def labelled(
         result.index = pd.RangeIndex.from_range(range(start, start + len(result)))
     else:
         index = kept.index.take(parents())
-        result.index = index if real is None else real.index.append(index)
+        # Appending looks for strings and dates among objects.
+        result.index = index if real is None else real.index.append(index).astype(index.dtype)
     if kept.attrs:
         result.attrs = copy.deepcopy(kept.attrs)
     return result
@@ -155,11 +156,11 @@ class Pandas(Library):
 
     def concat(self, parts: Sequence[Any]) -> Any:
         first, parts = parts[0], [_bare(self.take(part, slice(None))) for part in parts]
+        dtypes = None
         if first.ndim == 1:
             dtypes = _common_categories(parts)
-        else:
-            coded = {n for part in parts for n, dtype in part.dtypes.items() if dtype == "category"}
-            common = {name: _common_categories([part[name] for part in parts]) for name in coded}
+        elif not all(part.dtypes.equals(first.dtypes) for part in parts):
+            common = {name: _common_categories([part[name] for part in parts]) for name in first}
             dtypes = {name: dtype for name, dtype in common.items() if dtype}
         result = pd.concat([part.astype(dtypes) for part in parts] if dtypes else parts)
         result.attrs = copy.deepcopy(first.attrs)
@@ -195,4 +196,17 @@ class Pandas(Library):
         return labelled(values, data, lambda: rows, real, first_row)
 
 
-PANDAS = Pandas()
+class ExtensionArrays(Pandas):
+    """Labels or carried values in an array with no index, such as `series.values` can be."""
+
+    indexed = False
+    span, repeat = Library.span, Library.repeat
+
+    def columns(self, data: Any) -> list[Any]:
+        return [data]
+
+    def concat(self, parts: Sequence[Any]) -> Any:
+        return super().concat([_series(part) for part in parts]).array
+
+
+PANDAS, EXTENSION_ARRAYS = Pandas(), ExtensionArrays()

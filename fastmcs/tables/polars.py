@@ -21,6 +21,11 @@ _TYPES: dict[str, ColumnType] = {
 _NOT_READABLE = ("Float16", "Int128", "UInt128")
 
 
+def _unnamed(column: pl.Series) -> pl.Series:
+    # A series' own methods would take a name such as "^a.*$" for a pattern.
+    return column.alias("")
+
+
 class Polars(Library):
     """Results share the real rows' buffers, which polars copies before any write."""
 
@@ -46,15 +51,16 @@ class Polars(Library):
         return column.has_nulls()
 
     def from_numbers(self, values: Array, like: pl.Series, sources: Array | None) -> pl.Series:
-        column = pl.Series(like.name, values)
+        column = pl.Series(values)
         if sources is not None:
-            present = pl.Series(like.is_not_null().to_numpy()[sources])
+            present = pl.Series(_unnamed(like).is_not_null().to_numpy()[sources])
             column = pl.select(pl.when(present).then(column)).to_series()
         return column if column.dtype == like.dtype else column.cast(like.dtype)
 
     def factorize(self, column: pl.Series) -> tuple[Array, list[Any]]:
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise TypeError(f"they are of the type {column.dtype}")
+        column = _unnamed(column)
         values = column.unique(maintain_order=True)
         if len(values) <= 1:
             return np.zeros(len(column), np.int32), values.to_list()
@@ -74,7 +80,7 @@ class Polars(Library):
         return 16 * len(column) if column.dtype == pl.String else int(column.estimated_size())
 
     def assemble(self, like: pl.DataFrame, columns: Iterable[Any], with_real: bool) -> pl.DataFrame:
-        new = pl.DataFrame(list(columns))
+        new = pl.DataFrame(dict(zip(like.columns, columns, strict=True)))
         return like.vstack(new) if with_real else new
 
 

@@ -80,3 +80,11 @@ def test_dictionaries_whose_union_outgrows_their_indices():
     x, y = np.random.default_rng(0).normal(size=900), labels(900, 300)
     expected = resample(smote(), pa.table({"x": x, "k": coded.cast(pa.string())}), y)
     assert resample(smote(), pa.table({"x": x, "k": coded}), y) == expected
+
+
+def test_long_chunks_of_an_arrow_table():
+    rng, y = np.random.default_rng(0), labels(70_000, 50)
+    table = pa.table({"x": rng.normal(size=len(y)), "s": rng.choice(["left", "right"], len(y))})
+    chunked = pa.concat_tables([table[:0], table[:30_000], table[:0], table[30_000:]])
+    sampler = smote(sampling_strategy={1: 500})
+    assert resample(sampler, chunked, y) == resample(sampler, table, y)

@@ -8,6 +8,7 @@ import tracemalloc
 import weakref
 
 import dask.dataframe as dd
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -49,6 +50,7 @@ INDEXES = {
     "strided": pd.RangeIndex(0, 2 * N, 2),
     "named": pd.RangeIndex(N, name="id"),
     "repeated text": pd.Index([f"row {at % 9}" for at in range(N)], name="key"),
+    "objects": pd.Index([f"row {at}" for at in range(N)], dtype=object),
     "times": pd.date_range("2024", periods=N, tz="Asia/Tokyo"),
     "categories": pd.CategoricalIndex(np.arange(N) % 3),
     "levels": pd.MultiIndex.from_product([range(N // 2), ["a", "b"]], names=["customer", "visit"]),
@@ -106,6 +108,12 @@ def test_attrs_are_copied_and_unique_labels_are_not_demanded(frame, index):
         assert result.attrs["units"].tolist() == ["m", "s"]
         result.attrs["units"][0] = "g"
     assert X.attrs["units"][0] == y.attrs["units"][0] == "m"
+
+
+def test_polars_names_are_never_patterns():
+    X = CONTAINERS["polars"](mixed())
+    X.columns = ["", "b", "c", "^a.*$", "*", "k", "i"]
+    assert resample(smote(), X, Y) == resample(smote(), mixed(), Y)
 
 
 def test_arrow_metadata_comes_back():
@@ -202,7 +210,7 @@ def test_peak_memory(dtype):
     values = np.random.default_rng(0).integers(0, 2 if dtype == "boolean" else 100, (30_000, 40))
     X, y = pd.DataFrame(values).astype(dtype), labels(len(values), 100)
     X = X.mask(values == values[::-1]).assign(x=np.linspace(0, 1, len(X)))
-    smote().fit_resample(X[:3_000], y[:3_000])
+    smote().fit_resample(X, y)  # Compiling takes memory too.
     tracemalloc.start()
     result = smote().fit_resample(X, y)[0]
     peak = tracemalloc.get_traced_memory()[1]
@@ -239,6 +247,15 @@ def test_labels_of_any_dtype(library, classes, as_frame):
     resample(sampler, floats(), y)
     assert sampler.sampling_strategy_ == {rare: 60}
     assert cells(sampler.sample()[1]) == ([[rare] * 60] if as_frame else [rare] * 60)
+
+
+@pytest.mark.parametrize("kind", ["text", "categories", "huge", "boolean"])
+def test_labels_in_an_extension_array(kind):
+    y = LABELS[kind].array[Y]
+    expected = smote().fit_resample(floats(), pd.Series(y))[1].array
+    sampler = smote()
+    for found in (sampler.fit_resample(floats(), y)[1], sampler.carry(y)):
+        pd.testing.assert_extension_array_equal(found, expected)
 
 
 @every_library
@@ -298,6 +315,9 @@ def test_errors_name_the_column(library):
         (floats().assign(zip=[75001] * (N - 1) + ["N1"]), TypeError, "'zip' mixes.*75001.*'N1'"),
         ([[1.5, "a"]] * (N - 1) + [[2.5, 3]], TypeError, "column 1 mixes"),
         ([[1.5, 2.5]] * (N - 1) + [[2.5]], ValueError, "differ in length.*row 199"),
+        (dict(floats()), TypeError, "is a dict"),
+        (floats().to_records(), TypeError, "is a structured array"),
+        (nw.from_native(floats()), TypeError, "Convert it to pandas"),
         (pl.DataFrame(VALUES).lazy(), TypeError, r"X\.collect\(\)"),
         (dd.from_pandas(floats(), 2), TypeError, r"X\.compute\(\).*fastmcs\.dask"),
     ],

@@ -158,7 +158,7 @@ def test_arrow_types_come_back(make, container, rng):
     ordered = pa.dictionary(pa.int8(), pa.string(), ordered=True)
     columns = [text.cast(kind) for kind in (pa.string_view(), pa.large_binary(), ordered)]
     columns += [numbers.cast(kind) for kind in (pa.int8(), pa.uint64(), pa.float16())]
-    columns += [pa.nulls(N), pa.array([[at] for at in range(N)])]
+    columns += [pa.nulls(N), pa.array([[str(at)] for at in range(N)], pa.list_(pa.string_view()))]
     columns += [pa.array([at.to_bytes(16) for at in range(N)], pa.uuid())]
     columns += [pa.compute.run_end_encode(text)]
     table = container({f"c{at}": column for at, column in enumerate(columns)})

@@ -3,6 +3,7 @@
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from typing import Any, Self
@@ -136,6 +137,10 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
             )
         return table, labels, self._begin(table.schema, labels.counts())
 
+    def _threads(self, n_cells: int) -> AbstractContextManager[None]:
+        # A job this small gains nothing from threads, and waits for them when cores are busy.
+        return use_threads(1 if self.n_jobs is None and n_cells < 2**15 else self.n_jobs)
+
     def _state(self) -> Fitted:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
@@ -150,8 +155,8 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         y : array, list or series of shape (n_rows,)
             Labels of any type. They pair with `X` by position.
         """
-        with use_threads(self.n_jobs):
-            table, labels, job = self._read(X, y)
+        table, labels, job = self._read(X, y)
+        with self._threads(len(table) * len(table.schema.names)):
             self._adopt(run(job.passes(), partial(fold_in_memory, table, labels, self.verbose)))
         return self
 
@@ -163,9 +168,10 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         X_resampled, y_resampled
             In the containers and dtypes of `X` and `y`. The real rows are unchanged.
         """
-        with use_threads(self.n_jobs):
-            table, labels, job = self._read(X, y)
-            output = allocate(table, sum(job.added.values()), with_real=True)
+        table, labels, job = self._read(X, y)
+        n_new = sum(job.added.values())
+        with self._threads((len(table) + n_new) * len(table.schema.names)):
+            output = allocate(table, n_new, with_real=True)
             fold = partial(fold_in_memory, table, labels, self.verbose)
             self._adopt(fitted := run(job.passes(output.mirror), fold))
             origin = fitted.origin()

@@ -33,6 +33,8 @@ prange: Callable[..., range] = numba.prange
 signed: Callable[[int], int] = np.int64  # type: ignore[assignment]
 
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+#: Every imported kernel by name, as a function from `parallel` to Numba's dispatcher.
+KERNELS: dict[str, Callable[[bool], Any]] = {}
 
 
 class _Process:
@@ -107,6 +109,7 @@ def _compiled(function: Any, parallel: bool) -> Any:
 def _entry(function: Callable[P, R], parallel: bool) -> Callable[P, R]:
     written = [p.annotation is Out for p in inspect.signature(function).parameters.values()]
     compiled = functools.cache(functools.partial(_compiled, function))
+    KERNELS[f"{function.__module__}.{function.__qualname__}"] = compiled
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
@@ -134,6 +137,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def serial_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Like `kernel`, for work that is sequential by nature."""
     return _entry(function, parallel=False)
+
+
+def compile_serial_twins() -> None:
+    """Compile, for forked children, the serial form of every parallel kernel used so far."""
+    for compiled in KERNELS.values():
+        for signature in compiled(True).signatures:
+            compiled(False).compile(signature)
 
 
 def _internal(function: Callable[P, R], **options: bool) -> Callable[P, R]:

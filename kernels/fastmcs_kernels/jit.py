@@ -20,6 +20,7 @@ from numba.core import config, types
 from numpy.typing import NDArray
 
 from fastmcs_kernels.cache import KernelCache
+from fastmcs_kernels.linking import HelperCompiler, KernelCompiler
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -101,7 +102,9 @@ def _compiled(function: Any, parallel: bool) -> Any:
     # Compiled symbols are named after the function, so the serial twin needs its own name.
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = function.__qualname__ + ("" if parallel else "_serial")
-    dispatcher = numba.njit(parallel=parallel, nogil=True, **_OPTIONS)(twin)
+    dispatcher = numba.njit(
+        parallel=parallel, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS
+    )(twin)
     dispatcher._cache = KernelCache(f"{function.__module__}.{twin.__qualname__}")
     return dispatcher
 
@@ -147,7 +150,9 @@ def compile_serial_twins() -> None:
 
 
 def _internal(function: Callable[P, R], **options: bool) -> Callable[P, R]:
-    dispatcher = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    dispatcher = numba.njit(
+        no_cpython_wrapper=True, pipeline_class=HelperCompiler, **_OPTIONS, **options
+    )(function)
     resolve = dispatcher.get_call_template
 
     def resolve_without_literals(args: Any, kws: Any) -> Any:

@@ -3,9 +3,14 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
+from fastmcs._blas import one_blas_thread
 from fastmcs_kernels.jit import Array
 
 # Keeps the log odds finite where trees or neighbours vote with one voice.
@@ -38,8 +43,13 @@ class _Scores(ClassifierMixin, BaseEstimator):
 
 def fit_calibrator(scores: Array, codes: Array, weights: Array | None, method: str) -> Any:
     """An estimator whose `predict_proba` maps `raw_scores` to probabilities."""
-    everything = np.arange(len(codes))
-    calibrator = CalibratedClassifierCV(_Scores(), method=method, cv=[(everything, everything)])
-    # Platt's scaling takes the weights for counts of rows when it softens the labels.
+    # Both methods below take the weights for counts of rows when they regularise.
     weights = None if weights is None else weights / weights.mean()
-    return calibrator.fit(scores, codes, sample_weight=weights)
+    with config_context(enable_metadata_routing=False), one_blas_thread():
+        if method == "sigmoid" and scores.shape[1] > 1:
+            # A sigmoid for each class, renormalised, would miss the prevalence by points.
+            softmax = make_pipeline(StandardScaler(), LogisticRegression(C=10, max_iter=1_000))
+            return softmax.fit(scores, codes, logisticregression__sample_weight=weights)
+        rows = np.arange(len(codes))
+        calibrator = CalibratedClassifierCV(_Scores(), method=method, cv=[(rows, rows)])
+        return calibrator.fit(scores, codes, sample_weight=weights)

@@ -10,20 +10,19 @@ from fastmcs_kernels.jit import Array
 from fastmcs_kernels.random import uniforms
 from fastmcs_kernels.rbf import STRIP, pack_strips
 
-_SAMPLE_PER_CLASS = 1_000
+_SAMPLE, _LEAST_PER_CLASS = 2_000, 200
 _TAIL = 0.025
 _MOST_INFLATION = 3
-# A column that varies by less than this share of its size is constant but for rounding.
-_ROUNDING = 2.0**-50
 
 
 def _sample(codes: Array, weights: Array, key: int) -> tuple[list[Array], Array]:
     """Some rows of each class, and weights that let them stand for all."""
-    draws = uniforms(key, len(codes))
+    draws, n_classes = uniforms(key, len(codes)), codes.max() + 1
+    quota = max(_LEAST_PER_CLASS, _SAMPLE // n_classes)
     picks, shares = [], []
-    for code in range(codes.max() + 1):
+    for code in range(n_classes):
         own = np.flatnonzero(codes == code)
-        picks.append(own[draws[own] * len(own) < _SAMPLE_PER_CLASS])
+        picks.append(own[draws[own] * len(own) < quota])
         shares.append(weights[picks[-1]] * (len(own) / len(picks[-1])))
     return picks, np.concatenate(shares)
 
@@ -32,6 +31,11 @@ def _bulk(values: Array) -> Array:
     """Each column's least and greatest value, leaving out both tails."""
     cut = int(_TAIL * len(values))
     return np.sort(values, axis=0)[[cut, -1 - cut]]
+
+
+def _is_flat(low: Array, high: Array) -> Array:
+    """Whether each range is a single value but for rounding."""
+    return np.asarray(high - low <= np.maximum(-low, high) * 2.0**-50)
 
 
 def _moments(values: Array, low: Array, high: Array, weights: Array) -> tuple[Array, Array]:
@@ -69,12 +73,12 @@ class Scaling:
         origin, clipped = _moments(sample, low, high, shares)
         spread = np.minimum(_moments(sample, least, most, shares)[1], _MOST_INFLATION * clipped)
         # Where nearly all rows hold one value, the tails are all that there is.
-        flat = high - low <= np.maximum(-low, high) * _ROUNDING
-        if flat.any():
-            low[flat], high[flat] = least[flat], most[flat]
-            origin[flat], spread[flat] = _moments(rows[:, flat], low[flat], high[flat], weights)
+        flat = np.flatnonzero(_is_flat(low, high))
+        low[flat], high[flat] = least[flat], most[flat]
+        for some in (flat[first : first + 16] for first in range(0, len(flat), 16)):
+            origin[some], spread[some] = _moments(rows[:, some], low[some], high[some], weights)
 
-        varies = (most - least > np.maximum(-least, most) * _ROUNDING) & (spread > 1e-290)
+        varies = ~_is_flat(least, most) & (spread > 1e-290)
         scales = np.zeros(len(origin))
         scales[varies] = np.sqrt(2 / max(1, varies.sum())) / spread[varies]
         low, high = np.maximum(least, low - (high - low)), np.minimum(most, high + (high - low))

@@ -108,7 +108,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Any scikit-learn classifier or `Pipeline`. It gets what the sampler returns.
     calibration : {"sigmoid", "isotonic", "prior"} or None, default="sigmoid"
         "sigmoid" and "isotonic" calibrate on out-of-fold scores of real rows, which costs one
-        more fit per fold. "prior" applies `correct_prior`, which is free and suits linear models;
+        more fit per fold. For several classes "sigmoid" is a softmax.
+        "prior" applies `correct_prior`, which is free and suits linear models;
         it is also used, with a warning, where the rows are too few for folds. None leaves the
         estimator's probabilities as they are.
     cv : int, splitter or iterable of splits, default=5

@@ -20,7 +20,6 @@ from fastmcs_kernels.simd import (
     fma,
     load,
     maximum,
-    minimum,
     splat,
     store,
     total,
@@ -34,7 +33,7 @@ STAGES = 3
 _LEAST_NOVELTY = 1e-7
 # Below this a row's `slack` is rounding error: the row alone decides its own fit.
 _LEAST_SLACK = 1e-6
-# A node levels off after this many halvings, so that its square is not subnormal, which is slow.
+# A node counts as 0 after this many halvings, so that its square is not subnormal, which is slow.
 _REACH = 43.0
 # The minimax polynomial for 2 ** -x between -1/2 and 1/2, highest power first.
 _HALVING = (0.0095701014, -0.0559178603, 0.2402474484, -0.6931218147, 0.9999992614)
@@ -119,7 +118,6 @@ def set_candidates(nodes: Array, work: Workspace) -> None:
 @traced
 def _halved(times: Any) -> Any:
     """2 ** -`times` in float32, to 3e-6: enough to rank by, in half the operations of `exp`."""
-    times = minimum(times, times.like(_REACH))
     # This rounds to a whole number, and leaves the result's biased exponent in the low bits.
     shift = 1.5 * 2.0**23 + 127
     shifted = shift - times
@@ -127,9 +125,8 @@ def _halved(times: Any) -> Any:
     series = times.like(_HALVING[0])
     for coefficient in _HALVING[1:]:
         series = fma(series, rest, coefficient)
-    return series * (shifted.convert("bitcast", ir.IntType(32)) << 23).convert(
-        "bitcast", times.element
-    )
+    power = shifted.convert("bitcast", ir.IntType(32)) << 23
+    return where(times < _REACH, series * power.convert("bitcast", times.element), 0.0)
 
 
 @inline

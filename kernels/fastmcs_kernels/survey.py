@@ -116,8 +116,10 @@ def _scan_rows(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array)
 @kernel
 def _scan(cells: Cells, mirror: Cells, by_column: bool, start: int, stop: int, facts: Out) -> None:
     size = -(-(stop - start) // len(facts))
+    # A branch within the call of `prange` would hide it from Numba, and leave the loop serial.
+    n_tasks = len(facts) * (len(cells.columns) if by_column else 1)
     # Either way, each thread moves through memory in order.
-    for task in prange(len(facts) * (len(cells.columns) if by_column else 1)):
+    for task in prange(n_tasks):
         j, block = signed(task) // len(facts), signed(task) % len(facts)
         first = start + block * size
         if by_column:

@@ -50,7 +50,7 @@ class NeighborSearch:
         self._mismatch = float(mismatch)
         self._algorithm = algorithm
         #: How many points to give to one `update`.
-        self.batch_rows = max(64, 2**21 // max(4, queries.shape[1] + codes.shape[1]))
+        self.batch_rows = _batch_rows(queries.shape[1] + codes.shape[1])
 
     def own(self, k: int) -> Neighbors:
         """The neighbours among the queries themselves, each left out of its own list."""
@@ -110,23 +110,29 @@ def kneighbors(
     if k > len(X):
         raise ValueError(f"k must be at most the {len(X)} rows of X, got {k}.")
     _check_range("queries", queries)
-    search = NeighborSearch(queries, _no_codes(queries), 0.0, algorithm)
-    best = Neighbors.unfilled(len(queries), k)
-    batches = -(-len(X) // search.batch_rows)
+    seekers, best = _uncoded(queries), Neighbors.unfilled(len(queries), k)
+    batches = -(-len(X) // _batch_rows(X.shape[1]))
     with use_threads(n_jobs):
         for batch in range(batches):
             start, stop = batch * len(X) // batches, (batch + 1) * len(X) // batches
-            points = X[start:stop]
+            numbers = np.arange(start, stop)
             try:
-                best = search.update(best, points, _no_codes(points), np.arange(start, stop))
+                improve(
+                    Task(seekers, _uncoded(X[start:stop]), numbers, 0.0, False, *best), algorithm
+                )
             except OutOfRangeError:
-                _check_range("X", points, start)
+                _check_range("X", X[start:stop], start)
                 raise
     return np.sqrt(best.squared, out=best.squared), best.rows
 
 
-def _no_codes(rows: Array) -> Array:
-    return np.empty((len(rows), 0), np.int32)
+def _batch_rows(n_columns: int) -> int:
+    """About 16 MB of float64."""
+    return max(64, 2**21 // max(4, n_columns))
+
+
+def _uncoded(values: Array) -> Rows:
+    return Rows(np.ascontiguousarray(values, np.float64), np.empty((len(values), 0), np.int32))
 
 
 def _as_matrix(name: str, data: Any) -> Array:
@@ -149,7 +155,7 @@ def _as_matrix(name: str, data: Any) -> Array:
 
 def _check_range(name: str, matrix: Array, first_row: int = 0) -> None:
     fine = np.abs(matrix) < np.float64(LARGEST)
-    if not fine.all():
+    if np.count_nonzero(fine) < fine.size:
         row, column = np.argwhere(~fine)[0]
         raise ValueError(
             f"{name} must be finite and below {LARGEST:g} in size, but row {first_row + row}, "

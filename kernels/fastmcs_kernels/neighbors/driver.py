@@ -59,7 +59,9 @@ def improve(task: Task, algorithm: str) -> None:
     if pays and d:
         tree = Tree(np.empty((6 * leaves, d)), np.empty(2 * leaves), np.empty(m, np.int64))
         cuts, ends = np.empty((leaves, 2)), np.zeros(leaves + 1, np.int64)
-        grow(task.points.values, task.queries.values, order, tree, cuts, ends, visits)
+        grow(
+            task.points.values, task.queries.values, thread_count(), order, tree, cuts, ends, visits
+        )
     while outlying is not None:
         later = outlying[visits]
         _search(task, visits[~later], order, centre, grid, tree, leaves)

@@ -155,24 +155,52 @@ def _send_home(queries: Array, cuts: Array, homes: Array, ends: Array, visits: A
         ends[leaf] += 1
 
 
+@hot
+def _grow_down(
+    values: Array, order: Array, tree: Tree, cuts: Array, index: int, width: int, widest: int
+) -> None:
+    """Build a node and those under it, down to the level of `widest`, depth first for the cache."""
+    top = width
+    while True:
+        if width < len(cuts):
+            _split(values, order, index, width, cuts)
+        else:
+            _bound_leaf(values, order, index, width, tree)
+        if width < widest:
+            index, width = 2 * index, 2 * width
+            continue
+        while width > top and index & 1:
+            index, width = index >> 1, width >> 1
+        if width == top:
+            return
+        index += 1
+
+
 @kernel
 def grow(
-    values: Array, queries: Array, order: Out, tree: Out, cuts: Out, ends: Out, visits: Out
+    values: Array,
+    queries: Array,
+    workers: int,
+    order: Out,
+    tree: Out,
+    cuts: Out,
+    ends: Out,
+    visits: Out,
 ) -> None:
     """Build `tree` over the rows of `values` listed in `order`, which it rearranges by leaf.
 
-    `visits` gets the queries in order of their home leaf. `cuts`
-    (leaves, 2) and the zeros `ends` (leaves + 1,) are scratch.
+    `visits` gets the queries in order of their home leaf. `cuts` (leaves, 2) and the zeros `ends`
+    (leaves + 1,) are scratch.
     """
     leaves, width = len(cuts), 1
     bounds, radii, homes = tree
     while width <= leaves:
+        # Level by level, until whole subtrees share out evenly.
+        widest = leaves if width % workers == 0 or width >= 4 * workers else width
         for index in prange(width):
-            if width < leaves:
-                _split(values, order, signed(index), width, cuts)
-            else:
-                _bound_leaf(values, order, signed(index), width, Tree(bounds, radii, homes))
-        width *= 2
+            nodes = Tree(bounds, radii, homes)
+            _grow_down(values, order, nodes, cuts, signed(index), width, widest)
+        width = 2 * widest
     _bound_branches(tree)
     _send_home(queries, cuts, homes, ends, visits)
 

@@ -77,7 +77,7 @@ def choose_grid(lengths: Lengths, sizes: Sizes, mismatch: float) -> Grid:
     else:
         limit = math.isqrt(BUDGET // max(d, 1))
         # Most rows fit without folding, unless that leaves too few steps between neighbours.
-        scale = max(limit / (2 * extent), min(8 * dimension, 50) * _rounding(d) / radius)
+        scale = max(limit / (2 * extent), min(3 * dimension, 50) * _rounding(d) / radius)
     if c * mismatch:
         scale = min(scale, math.sqrt(BUDGET / c) / math.sqrt(mismatch))
     per_word = 4 if bytewise else 2
@@ -106,4 +106,7 @@ def tree_pays(lengths: Lengths, sizes: Sizes, grid: Grid) -> bool:
     visited = ((1 + min(1.0, lengths.radius / lengths.extent)) / 2) ** depth
     # Near leaves come first, so fewer points enter the lists only to leave them again.
     spared = m * k * 150 * max(0, depth - 1) * (1 - visited)
+    if lengths.extent * grid.scale > 2 * grid.limit:
+        # Far rows fold onto near ones, and only the tree keeps them from being measured.
+        spared += scoring * (1 - visited)
     return building + 1.3 * visited * scoring < scoring + spared

@@ -34,6 +34,10 @@ _OPTIONS = {
     "passthrough": "--passthrough",
     "verbose": "--quiet",
 }
+_NOT_DRAWN = {
+    "Categories": ("category",),
+    "Copied": ("copied", "passthrough", "large integer", "row counter"),
+}
 #: The library's words for things, and the command's.
 _WORDING = {
     r" \(\w+=(True|\d+|'.*?'|\".*?\"|\[.*?\])\)": "",
@@ -147,6 +151,21 @@ def _columns(categorical: tuple[str, ...], passthrough: tuple[str, ...]) -> dict
     }
 
 
+def _summary(report: dict[str, Any]) -> str:
+    """The counts, the columns that were not drawn as numbers, and the seed."""
+    lines = [
+        f"Class {label!r}: {before:,} -> {report['counts_after'][label]:,} rows"
+        for label, before in report["counts_before"].items()
+    ]
+    parts = report["groups"].values() if "groups" in report else [report]
+    roles = [pair for part in parts for pair in part.get("roles", {}).items()]
+    for title, wanted in _NOT_DRAWN.items():
+        if names := list(dict.fromkeys(repr(name) for name, role in roles if role in wanted)):
+            more = f" and {len(names) - 12:,} more" * (len(names) > 12)
+            lines.append(f"{title}: {', '.join(names[:12])}{more}")
+    return "\n".join([*lines, f"Seed: {report['seed']}"])
+
+
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options of both commands that read a source."""
     column: dict[str, Any] = {"metavar": "COLUMN", "multiple": True}
@@ -191,8 +210,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--na",
             multiple=True,
-            callback=lambda _, __, texts: texts or None,
-            help="CSV: what marks a missing cell, in place of NA, null and the like. Repeatable.",
+            help="CSV: what marks a missing cell, besides NA, null and the like. Repeatable.",
         ),
         click.option(
             "--numeric", **column, help="CSV: numbers, despite leading zeros. Repeatable."
@@ -274,10 +292,7 @@ def resample(
     )
     report = fastmcs.resample_file(sampler, **options)
     if not quiet:
-        before, after = report["counts_before"], report["counts_after"]
-        grown = [f"{c!r}: {n:,} -> {after[c]:,} rows" for c, n in before.items() if after[c] > n]
-        summary = f"Class {', '.join(grown)}" if grown else "No class needed more rows"
-        click.echo(f"{summary}. Seed {report['seed']}.")
+        click.echo(_summary(report))
 
 
 @main.command()

@@ -35,11 +35,14 @@ _DIGITS = rf"{_DIGIT}+([.,'\x{{2019}}_{_SPACES}]{_DIGIT}{{3}})*([.,]{_DIGIT}+)?(
 _UNIT = rf"[{_SPACES}]?[%\p{{Sc}}]|[{_SPACES}]?°[cf]?|[{_SPACES}][\pL/²³]{{1,4}}"
 #: A cell is of the first kind that it matches.
 _KINDS = {
-    "code": r"[-+]?0\d+|[-+]?\d{20,}|\+\d{8,}",
+    "code": r"[-+]?0\d+|\+\d{8,}",
     "padded": r"[-+]?0\d+\.\d*",
+    # A float would round these.
+    "long": r"[-+]?(\d{17,}|9\d{15})(\.\d*)?",
     "integer": r"[-+]?\d+",
     "fraction": r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)",
     "truth": "true|false",
+    "total": "(grand )?totals?:?|sum:?",
     "date": _DATE,
     # Numbers as people write them: 1,234.5, (12), 12-, $5, 3 kg, <0.1.
     "dressed": rf"[(<>~']?{_SIGN}(\p{{Sc}} ?|(usd|eur|gbp|chf) ?)?{_SIGN}({_DIGITS})({_UNIT})?[-)]?"
@@ -47,6 +50,11 @@ _KINDS = {
 }
 #: Spellings that come back from these types letter for letter.
 _ISO = {pa.date32(): r"\d{4}-\d\d-\d\d", pa.timestamp("s"): r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"}
+_WHOLE = {"code", "long", "integer"}
+_NUMBERS = {*_WHOLE, "padded", "fraction"}
+#: The kinds in the order in which they are blamed for a column that is nearly numeric.
+_SUSPECTS = ("dressed", "text", "total", "date", "truth", "padded", "code", "long")
+_MOST_LEVELS = 1_000
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -74,19 +82,22 @@ class ColumnReader:
         """A column is `unused` if no arithmetic is done on it, so that text is no mistake."""
         self.name, self._options = name, options
         self._categorical, self._unused = categorical, unused
-        spellings = MISSING if options.na is None else options.na
-        self._missing = pa.array(["", *(text.strip().lower() for text in spellings)])
+        self._declared_missing = pa.array(["", *(text.strip() for text in options.na)])
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, tuple[int, str]] = {}
         self._iso = set(_ISO)
         #: Whether the cells can be cast as they stand.
-        self._plain = options.decimal == "." and options.thousands is None
-        self._oversized = self.has_line_breaks = False
+        self._plain = options.decimal == "." and not (options.thousands or options.na)
+        self._fits_int64 = self.is_empty = True
+        self.has_line_breaks = False
+        #: The distinct cells of text, until there are too many for categories.
+        self.levels: set[str] | None = set()
 
     def _tidy(self, cells: pa.Array) -> pa.Array:
         """Trimmed, with null for missing, and numbers in the spelling that Arrow casts."""
         cells = pc.utf8_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), self._missing), _NO_TEXT, cells)
+        usual = pc.is_in(pc.utf8_lower(cells), pa.array(MISSING))
+        cells = pc.if_else(pc.or_(usual, pc.is_in(cells, self._declared_missing)), _NO_TEXT, cells)
         decimal, thousands = self._options.decimal, self._options.thousands
         if thousands:
             mark = f"[{_SPACES}]" if thousands == " " else re.escape(thousands)
@@ -119,34 +130,35 @@ class ColumnReader:
             or pc.starts_with(tidy, "+").true_count
         ):
             return False
-        whole = pc.ascii_is_decimal(unsigned)
-        if pc.and_(whole, pc.greater_equal(pc.abs(numbers), 2.0**53)).true_count:
+        if pc.greater_equal(pc.abs(numbers), 2.0**53).true_count:
             return False
+        whole = pc.ascii_is_decimal(unsigned)
         self._count("integer", whole, cells, first_row)
         self._count("fraction", pc.invert(whole), cells, first_row)
         return True
 
     def observe(self, cells: pa.Array, first_row: int) -> None:
         """Take note of the next cells."""
-        if (
-            self._plain
-            and self._options.na is None
-            and self._observe_numbers(cells, cells, first_row)
-        ):
+        if self.is_empty:
+            self.is_empty = not pc.not_equal(pc.utf8_trim_whitespace(cells), "").true_count
+        if self._plain and self._observe_numbers(cells, cells, first_row):
             return
         self._plain = False
         tidy = self._tidy(cells)
         if self._observe_numbers(tidy, cells, first_row):
             return
         self.has_line_breaks |= pc.match_substring_regex(cells, "[\r\n]").true_count > 0
+        if self.levels is not None:
+            self.levels.update(pc.unique(cells)[: _MOST_LEVELS + 1].to_pylist())
+            self.levels = self.levels if len(self.levels) <= _MOST_LEVELS else None
         distinct = pc.unique(tidy).drop_null()
         for kind, pattern in _KINDS.items():
             matched = _matches(distinct, pattern)
             found, distinct = distinct.filter(matched), distinct.filter(pc.invert(matched))
             if not len(found):
                 continue
-            if kind == "integer":
-                self._oversized |= _as_integers(found) is None
+            if kind in _WHOLE:
+                self._fits_int64 &= _as_integers(found) is not None
             if kind == "date":
                 self._iso = {
                     dtype
@@ -156,9 +168,10 @@ class ColumnReader:
             self._count(kind, pc.is_in(tidy, found), cells, first_row)
         self._count("text", pc.is_in(tidy, distinct), cells, first_row)
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._counts
+    def ends_in_total(self, n_rows: int) -> bool:
+        """Whether the last cell, and no other, is a word such as Total."""
+        rows = self._counts["total"], self._examples.get("total", (None,))[0]
+        return rows == (1, n_rows - 1) and not self._categorical
 
     @property
     def holds_dates(self) -> bool:
@@ -166,52 +179,50 @@ class ColumnReader:
 
     @property
     def type(self) -> pa.DataType:
-        kinds = set(self._counts)
-        if self.name in self._options.numeric:
-            kinds = {{"code": "integer", "padded": "fraction"}.get(kind, kind) for kind in kinds}
-        if kinds == {"integer"}:
-            return pa.string() if self._oversized else pa.int64()
+        kinds, forced = set(self._counts), self.name in self._options.numeric
+        if not kinds:
+            return pa.float64() if self.is_empty else pa.string()
+        if kinds <= _WHOLE and self._fits_int64 and (forced or "code" not in kinds):
+            return pa.int64()
         if kinds == {"truth"}:
             return pa.bool_()
         if self._categorical:
             return pa.string()
         if kinds == {"date"} and self._iso:
             return next(iter(self._iso))
-        return pa.float64() if kinds <= {"integer", "fraction"} else pa.string()
+        numbers = _NUMBERS if forced else {"integer", "fraction"}
+        return pa.float64() if kinds <= numbers else pa.string()
 
     @property
     def doubt(self) -> str | None:
         """Why the column can be read neither as numbers nor as text, and what would settle it."""
-        counts, numeric = self._counts, self.name in self._options.numeric
-        if self.type != pa.string() or self._categorical or (self._unused and not numeric):
+        counts = self._counts
+        if self.type != pa.string() or self._categorical or not counts:
             return None
-        numbers = counts["integer"] + counts["fraction"] + counts["padded"] + counts["dressed"]
-        codes = counts["code"] and not (counts["fraction"] or counts["dressed"])
+        numbers = sum(counts[kind] for kind in (*_NUMBERS, "dressed")) - counts["code"]
         # With several fractions among words, the words are likely notes for missing numbers.
         likely = 2 * numbers > counts.total() or 10 * counts["fraction"] > counts.total()
-        if not numeric and (codes or set(counts) == {"integer"} or not likely):
+        codes = (counts["code"] or counts["long"]) and not (counts["fraction"] or counts["dressed"])
+        if self.name not in self._options.numeric and (self._unused or codes or not likely):
             return None
-        odd = [
-            k
-            for k in ("dressed", "text", "date", "truth", "padded", "code", "integer")
-            if counts[k]
-        ]
-        row, cell = self._examples[odd[0]]
+        kind = next(filter(counts.get, _SUSPECTS))
+        row, cell = self._examples[kind]
         return (
             f"The column {self.name!r} looks numeric, but holds {cell!r} in row {row} (counting "
-            f"from 0). {self._remedy(odd[0], cell.strip())}; to keep the column as text, pass "
+            f"from 0). {self._remedy(kind, cell.strip())}. To keep the column as text, pass "
             f"{option('categorical_features', [self.name])}."
         )
 
     def _remedy(self, kind: str, cell: str) -> str:
-        if kind in ("padded", "code"):
-            return f"To drop the zeros, pass {option('numeric', [self.name])}"
+        if kind in _NUMBERS:
+            loss = "round it to a float" if kind == "long" else "drop what precedes the number"
+            return f"To {loss}, pass {option('numeric', [self.name])}"
         if kind != "dressed":
             return f"If that marks a missing value, pass {option('na', [cell])}"
         if re.fullmatch(r"[-+]?[\d.,'\s]+", cell):
             return (
-                f"Name the marks that its numbers use, as in {option('decimal', ',')} or "
-                f"{option('thousands', ',')}"
+                f"For numbers like 12,5 pass {option('decimal', ',')}, and for those like 1,234 "
+                f"{option('thousands', ',')}, or '.' or ' '"
             )
         return "To resample it as numbers, save it with plain digits and signs, and no units"
 
@@ -219,7 +230,7 @@ class ColumnReader:
         """The cells in the column's type. Text stays as it is."""
         dtype = self.type
         if dtype == pa.string():
-            gaps = pc.equal(cells, "") if self._options.na is None else self._tidy(cells).is_null()
+            gaps = pc.is_in(cells, self._declared_missing)
             return pc.if_else(gaps, _NO_TEXT, cells)
         tidy = cells if self._plain else self._tidy(cells)
         if dtype == pa.int64():

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -27,6 +27,15 @@ def check_present(name: str, column: pa.ChunkedArray, first_row: int) -> None:
         )
 
 
+def other_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """The texts that differ from an earlier one only by case, spaces or a final period."""
+    spellings = defaultdict(list)
+    for text in texts:
+        plainest = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+        spellings[plainest.removesuffix(".")].append(text)
+    return {other: usual for usual, *others in spellings.values() for other in others}
+
+
 def _check_not_spelled_missing(target: str, labels: Collection[Any]) -> None:
     """Refuse a label such as NA, which would otherwise be grown as a rare class."""
     for label in labels:
@@ -34,25 +43,20 @@ def _check_not_spelled_missing(target: str, labels: Collection[Any]) -> None:
         if text in ("", *MISSING) and text not in _ALSO_LABELS:
             raise ValueError(
                 f"The target {target!r} holds {label!r}, which looks like a missing label. Remove "
-                f"those rows, or if it is a class pass {option('na', [''])}."
+                f"those rows, or if it is a class pass {option('similar_labels', 'keep')}."
             )
-
-
-def _plainest(label: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def merged_spellings(
     source: Source, target: str, counts: Mapping[Any, int], similar: str
 ) -> dict[str, str]:
     """For each label that is only another spelling of a class, the commonest spelling."""
+    if similar == "keep":
+        return {}
     if source.spells_missing:
         _check_not_spelled_missing(target, counts)
-    spellings = defaultdict(list)
-    for label in sorted(counts, key=lambda label: (-counts[label], str(label))):
-        if isinstance(label, str) and similar != "keep":
-            spellings[_plainest(label)].append(label)
-    merged = {other: usual for usual, *others in spellings.values() for other in others}
+    texts = sorted(label for label in counts if isinstance(label, str))
+    merged = other_spellings(sorted(texts, key=counts.__getitem__, reverse=True))
     if merged and similar == "refuse":
         other, usual = next(iter(merged.items()))
         raise ValueError(

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 import tempfile
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ import pyarrow.csv
 from fastmcs._extras import require
 from fastmcs._progress import progress
 from fastmcs.etl.cell_types import ColumnReader
+from fastmcs.etl.classes import other_spellings
 from fastmcs.etl.options import CsvOptions, option
 from fastmcs.etl.source import Files, Source, check_column
 
@@ -64,8 +66,17 @@ def _without_blank_rows(cells: pa.Table) -> pa.Table:
     return cells.filter(pc.invert(blank))
 
 
+def _warn_of_spellings(reader: ColumnReader) -> None:
+    if reader.type == pa.string() and not reader.holds_dates:
+        for other, usual in islice(other_spellings(sorted(reader.levels or ())).items(), 1):
+            message = f"{usual!r} and {other!r} count as two categories of {reader.name!r}."
+            warnings.warn(message, UserWarning, stacklevel=2)
+
+
 class CsvSource(Source):
     """The types come from all rows, so opening one reads it once."""
+
+    spells_missing = True
 
     def __init__(
         self,
@@ -105,7 +116,9 @@ class CsvSource(Source):
             self._scan(readers, verbose)
         self._readers = self._named(readers)
         self.schema = pa.schema((name, r.type) for name, (_, r) in self._readers.items())
-        self.spells_missing = options.na is None
+        for reader in readers:
+            if reader.name not in (target, *passthrough):
+                _warn_of_spellings(reader)
         self.copied = [r.name for r in readers if r.holds_dates and r.name not in categorical]
 
     @contextlib.contextmanager
@@ -195,9 +208,9 @@ class CsvSource(Source):
                 raise ValueError(f"Cannot read the rows of {self._name}: {error}") from None
             raise ValueError(
                 f"The header of {self._name} has {self._width} cells, but this row has "
-                f"{ragged[0].actual_columns}: {ragged[0].text[:80]!r}. Mend the row, or name the "
-                f"layout with {option('delimiter', self._delimiter)} and "
-                f"{option('skip_rows', self._lines_above_data - 1)}, changed as needed."
+                f"{ragged[0].actual_columns}: {ragged[0].text[:80]!r}. Mend or remove it. If the "
+                f"cells are not split at {self._delimiter!r}, name the delimiter, as in "
+                f"{option('delimiter', ';')}."
             ) from None
 
     def _check_quotes(self) -> None:
@@ -226,6 +239,12 @@ class CsvSource(Source):
                 advance(len(cells))
         if any(reader.has_line_breaks for reader in readers):
             self._check_quotes()
+        for reader in readers:
+            if reader.ends_in_total(n_rows):
+                raise ValueError(
+                    f"The last row of {self._name} looks like totals. Remove it, or if it is data "
+                    f"pass {option('categorical_features', [reader.name])}."
+                )
         if doubtful := [reader for reader in readers if reader.doubt]:
             others = ", ".join(repr(reader.name) for reader in doubtful[1:9])
             raise ValueError(f"{doubtful[0].doubt}{f' See also {others}.' * bool(others)}")

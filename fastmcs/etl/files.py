@@ -38,7 +38,7 @@ def resample_file(
     encoding: str = "utf-8",
     decimal: str = ".",
     thousands: str | None = None,
-    na: Sequence[str] | None = None,
+    na: Sequence[str] = (),
     numeric: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Write a file's rows, then the synthetic ones, holding only the growing classes in memory.
@@ -69,7 +69,8 @@ def resample_file(
         Whether an existing destination or report may be replaced.
     similar_labels : {"refuse", "merge", "keep"}, default="refuse"
         What to do with labels that differ only by case, spaces or a final period. "merge" counts
-        them as one class, and leaves the real rows as they are.
+        them as one class, and leaves the real rows as they are. "keep" takes each label as a
+        class, even one such as NA in a CSV file.
     batch_rows : int or None, default=None
         By default about 16 MB of rows. The result does not depend on it.
 
@@ -85,11 +86,11 @@ def resample_file(
     decimal : {".", ","}, default="."
     thousands : str or None, default=None
         The mark between groups of three digits.
-    na : list of str or None, default=None
-        What marks a missing cell in any column, besides an empty one. By default the usual
-        spellings, such as NA and null, do so in all columns but those of text.
+    na : list of str, default=()
+        What marks a missing cell in any column. An empty cell always does, and so do the usual
+        spellings, such as NA and null, in all columns but those of text.
     numeric : list of str, default=()
-        Columns to read as numbers in spite of leading zeros.
+        Columns to read as numbers in spite of leading zeros, or more digits than a float holds.
 
     Returns
     -------

@@ -26,7 +26,7 @@ class CsvOptions:
     encoding: str = "utf-8"
     decimal: str = "."
     thousands: str | None = None
-    na: Sequence[str] | None = None
+    na: Sequence[str] = ()
     numeric: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -41,7 +41,9 @@ class CsvOptions:
         if self.skip_rows is not None:
             check_integer("skip_rows", self.skip_rows, least=0)
         for name in ("na", "numeric"):
-            if isinstance(texts := getattr(self, name), str):
+            if not isinstance(texts := getattr(self, name), list | tuple) or not all(
+                isinstance(text, str) for text in texts
+            ):
                 raise TypeError(f"{name} must be a list of strings, got {texts!r}.")
         try:
             "".encode(self.encoding)

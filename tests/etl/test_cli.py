@@ -37,7 +37,11 @@ def test_options_reach_the_sampler(command, tmp_path):
         passthrough=["score"],
     )
     assert (result.exit_code, result.stderr) == (0, "")
-    assert result.stdout.endswith("rows. Seed 4.\n")
+    assert result.stdout.splitlines()[-3:] == [
+        "Categories: 'age', 'city', 'code'",
+        "Copied: 'id', 'score', 'day'",
+        "Seed: 4",
+    ]
     assert_frame_equal(pd.read_parquet("out.parquet"), in_memory(sampler, payments()))
     assert json.loads((tmp_path / "run.json").read_text())["roles"]["score"] == "passthrough"
 

@@ -99,6 +99,8 @@ REFUSED = {
     "word": (with_cell("age", "unknown"), "'unknown' in row 9 .*--na 'unknown'"),
     "hexadecimal": (with_cell("age", "0x1F"), "'0x1F' in row 9"),
     "repeated header": (with_line(text().splitlines()[0]), "'id' in row 4"),
+    "too long for a float": (with_cell("amount", "12345678901234567891"), "--numeric 'amount'"),
+    "totals": (text() + ",1.5,ok,2.5,3,Total,,,\n", "last row .* looks like totals"),
     "label in capitals": (with_cell("label", "OK"), "--similar-labels 'merge'"),
     "label with a space": (with_cell("label", " ok"), "--similar-labels 'merge'"),
     "label NA": (with_cell("label", "NA"), "looks like a missing label"),
@@ -151,6 +153,19 @@ def test_declared_categories_keep_their_spelling(resample):
     versions = ["1.1", "1.10", "2.0b"] * 80
     result = resample(text(FRAME.assign(v=versions)), columns={"categorical_features": ["v"]})
     assert result.v[:240].tolist() == versions
+
+
+@pytest.mark.parametrize("cells", [["NA"], ["None", "some"], ["+4930123456"], [2**62, 2**62 + 1]])
+def test_cells_that_only_look_like_gaps_or_floats_are_kept(resample, cells):
+    column = (cells * 240)[:240]
+    assert resample(text(FRAME.assign(more=column))).more[:240].tolist() == column
+
+
+def test_doubtful_text_is_kept_as_it_is(resample):
+    with pytest.warns(UserWarning, match="'New York' and 'new york ' count as two categories"):
+        assert resample(with_cell("city", "new york ")).city[9] == "new york "
+    resample(text(FRAME.replace({"error": "NA"})), similar_labels="keep")
+    assert list(resample.report["counts_after"]) == ["NA", "fraud", "ok"]
 
 
 def test_csv_is_written_with_every_value_as_it_was(resample):

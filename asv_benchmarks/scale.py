@@ -10,11 +10,10 @@ from multiprocessing import get_context
 from pathlib import Path
 
 N_COLUMNS = 16
-GROUP_ROWS = 1_000_000
 
 
 def write_source(path, n_rows, n_minority):
-    """One file, with row groups of the usual size."""
+    """One file, with at least 8 row groups of at most a million rows."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -22,9 +21,10 @@ def write_source(path, n_rows, n_minority):
 
     X, y = clusters(n_rows, N_COLUMNS, n_minority)
     schema = pa.schema({f"x{at}": pa.float64() for at in range(N_COLUMNS)} | {"label": pa.int64()})
+    size = min(n_rows // 8, 1_000_000)
     with pq.ParquetWriter(path, schema) as writer:
-        for start in range(0, n_rows, GROUP_ROWS):
-            rows = slice(start, start + GROUP_ROWS)
+        for start in range(0, n_rows, size):
+            rows = slice(start, start + size)
             writer.write_table(pa.table([*X[rows].T, y[rows]], schema=schema))
 
 
@@ -82,7 +82,7 @@ def cluster(folder, n_rows, n_minority, method):
 
     def warm_time(call):
         call()
-        return best_time(call, 1)
+        return best_time(call, 8)
 
     file_seconds = warm_time(from_file)
     with (
@@ -95,6 +95,8 @@ def cluster(folder, n_rows, n_minority, method):
     print("| Rows | Minority | File, two threads, s | Dask, two workers, s | Ratio |")
     print(f"|--:|--:|--:|--:|--:|\n| {n_rows:,} | {n_minority:,} | ", end="")
     print(f"{file_seconds:.2f} | {dask_seconds:.2f} | {dask_seconds / file_seconds:.2f} |")
+    hours = 2 * dask_seconds / n_rows * 1e9 / 3600
+    print(f"\nAn estimate for a billion rows with this minority: {hours:.1f} core-hours.")
 
 
 def main():

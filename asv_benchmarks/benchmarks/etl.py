@@ -34,7 +34,7 @@ def through_pandas(method, files):
     frame = pd.read_parquet(files.source)
     labels = frame.pop("label")
     X, y = getattr(over_sampling, method)(random_state=0).fit_resample(frame, labels)
-    X.assign(label=y).to_parquet(files.destination)
+    pd.concat([X, y], axis=1).to_parquet(files.destination)
 
 
 def race(method, target):

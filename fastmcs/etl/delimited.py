@@ -6,11 +6,13 @@ import io
 import re
 import tempfile
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -21,6 +23,8 @@ from fastmcs.etl.cell_types import ColumnReader
 from fastmcs.etl.classes import other_spellings
 from fastmcs.etl.options import CsvOptions, option
 from fastmcs.etl.source import Files, Source, check_column
+from fastmcs.flow.roles import Declarations, Role
+from fastmcs.tables.base import Kind, Schema
 
 _HEAD_CHARACTERS = 2**18
 _LINES_SEARCHED = 100
@@ -29,7 +33,8 @@ _BLOCK_BYTES = 2**21
 
 def _sniff_delimiter(lines: list[str], quote: str) -> str:
     # The lines may end inside a quoted cell, which the sniffer would hold against every dialect.
-    lines, n_quotes = lines.copy(), "".join(lines).count(quote) if quote else 0
+    lines = [line for line in lines if len(line) < _BLOCK_BYTES // 4] or lines[:1]
+    n_quotes = "".join(lines).count(quote) if quote else 0
     while n_quotes % 2 and len(lines) > 1:
         n_quotes -= lines.pop().count(quote)
     duckdb = require("duckdb", "files")
@@ -66,6 +71,24 @@ def _without_blank_rows(cells: pa.Table) -> pa.Table:
     return cells.filter(pc.invert(blank))
 
 
+def _one_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next block on a thread, while this one is converted."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = thread.submit(next, tables, None)
+            yield table
+
+
+def _declared(names: list[str], target: str, categorical: Any, passthrough: Any) -> list[set[str]]:
+    """The columns that two parameters of a sampler give, by name, position or mask."""
+    features = [name for at, name in enumerate(names) if name != target and (name or not at)]
+    kinds = np.full(len(features), Kind.FLOAT.value)
+    schema = Schema(features, kinds, np.empty((2, len(features))), named=True)
+    roles = Declarations.parse(schema, categorical, passthrough, None).roles
+    return [set(compress(features, roles == role)) for role in (Role.CATEGORY, Role.PASSTHROUGH)]
+
+
 def _warn_of_spellings(reader: ColumnReader) -> None:
     if reader.type == pa.string() and not reader.holds_dates:
         for other, usual in islice(other_spellings(sorted(reader.levels or ())).items(), 1):
@@ -84,9 +107,10 @@ class CsvSource(Source):
         options: CsvOptions,
         target: str,
         *,
-        categorical: Collection[Any] = (),
-        passthrough: Collection[Any] = (),
-        verbose: bool = False,
+        categorical: Any,
+        passthrough: Any,
+        groups: str | None,
+        verbose: bool,
     ) -> None:
         self.files, self._options, self._name = files, options, repr(str(files.path))
         with self._text() as text:
@@ -104,20 +128,21 @@ class CsvSource(Source):
         header = self._find_header(head, target)
         # As in "a, b, c", where the space belongs to the delimiter.
         self._spaced = all(cell.startswith(" ") for cell in header[1:])
-        names = [cell.strip() for cell in header]
+        names = list(map(self._bare, header))
+        categorical, passthrough = _declared(names, target, categorical, passthrough)
+        unused = {target, groups, *passthrough}
         for name in options.numeric:
             check_column("numeric column", name, names)
         self._width = len(names)
         readers = [
-            ColumnReader(name, options, name in categorical, name in passthrough or name == target)
-            for name in names
+            ColumnReader(name, options, name in categorical, name in unused) for name in names
         ]
         with files.watched():
             self._scan(readers, verbose)
         self._readers = self._named(readers)
         self.schema = pa.schema((name, r.type) for name, (_, r) in self._readers.items())
         for reader in readers:
-            if reader.name not in (target, *passthrough):
+            if reader.name not in unused:
                 _warn_of_spellings(reader)
         self.copied = [r.name for r in readers if r.holds_dates and r.name not in categorical]
 
@@ -139,6 +164,15 @@ class CsvSource(Source):
         quote = self._options.quote or None
         return csv.reader(lines, delimiter=self._delimiter, quotechar=quote, strict=strict)
 
+    def _bare(self, cell: str) -> str:
+        """A name without its spaces, or the quotes that a leading space hid from the parser."""
+        return cell.strip().strip(self._options.quote) if cell.startswith(" ") else cell.strip()
+
+    def _unspaced(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        if quote := re.escape(self._options.quote):
+            cells = pc.replace_substring_regex(cells, f"^ +{quote}(.*){quote}$", r"\1")
+        return pc.utf8_ltrim(cells, " ")
+
     def _find_header(self, head: list[str], target: str) -> list[str]:
         """The row that names the target. Rows above it are passed over if they are only titles."""
         line = skipped = self._options.skip_rows or 0
@@ -146,7 +180,7 @@ class CsvSource(Source):
         fullest: list[str] = []
         with _long_cells():
             for row in islice(rows, _LINES_SEARCHED):
-                names = [cell.strip() for cell in row if cell.strip()]
+                names = list(filter(None, map(self._bare, row)))
                 has_numbers = any(re.fullmatch(r"-?[\d.,]+", name) for name in names)
                 if target in names and len(row) > 1:
                     sure = len(names) > len(fullest) and not has_numbers
@@ -156,15 +190,18 @@ class CsvSource(Source):
                             f"in line {line + 1}. If that is the header, pass "
                             f"{option('skip_rows', line)}."
                         )
+                    if not head[rows.line_num - 1].endswith("\n"):
+                        raise ValueError(f"{self._name} has no rows below its header.")
                     self._lines_above_data = skipped + rows.line_num
                     return list(row)
                 if len(names) > len(fullest) and not (has_numbers and len(fullest) > 1):
                     fullest = names
                 line = skipped + rows.line_num
-        if len(fullest) > 1:
+        unsplit = any(target in re.split("[,;|\t]", name) for name in fullest)
+        if len(fullest) > 1 and not unsplit:
             check_column("target", target, fullest)
         raise ValueError(
-            f"{self._name} has only one column when split at {self._delimiter!r}. Name the "
+            f"{self._name} has no column {target!r} when split at {self._delimiter!r}. Name the "
             f"delimiter, as in {option('delimiter', ';')}."
         )
 
@@ -199,11 +236,14 @@ class CsvSource(Source):
                 ):
                     cells = pa.table(batch)
                     if self._spaced:
-                        cells = pa.table([pc.utf8_ltrim(c, " ") for c in cells.columns], names)
+                        cells = pa.table(list(map(self._unspaced, cells.columns)), names)
                     yield _without_blank_rows(cells)
         except (pa.ArrowInvalid, UnicodeError) as error:
             # This names the cause if it is the encoding or a quote, which Arrow's errors do not.
             self._check_quotes()
+            if "straddl" in str(error):
+                limit = f"{_BLOCK_BYTES // 2**20} MB"
+                raise ValueError(f"{self._name} has a row of over {limit}, the limit.") from None
             if not ragged:
                 raise ValueError(f"Cannot read the rows of {self._name}: {error}") from None
             raise ValueError(
@@ -232,7 +272,7 @@ class CsvSource(Source):
     def _scan(self, readers: list[ColumnReader], verbose: bool) -> None:
         n_rows = 0
         with progress(verbose, "types", None, "rows") as advance:
-            for cells in self._cells():
+            for cells in _one_ahead(self._cells()):
                 for reader, column in zip(readers, cells.columns, strict=True):
                     reader.observe(column.combine_chunks(), n_rows)
                 n_rows += len(cells)
@@ -268,6 +308,6 @@ class CsvSource(Source):
 
     def _read(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         readers = [self._readers[name] for name in columns]
-        for cells in self._cells():
+        for cells in _one_ahead(self._cells()):
             arrays = [reader.convert(cells.column(at).combine_chunks()) for at, reader in readers]
             yield pa.table(arrays, list(columns))

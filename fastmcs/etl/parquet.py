@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastmcs.etl.source import Files, Source, rows_per_batch
+from fastmcs_kernels.jit import thread_count
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -39,6 +40,17 @@ def _partition_type(values: set[str | None]) -> pa.DataType:
     return pa.int64() if whole else pa.string()
 
 
+def _with_wide_codes(schema: pa.Schema) -> pa.Schema:
+    """Together, files may have more categories than the codes of any one can number."""
+    fields = [
+        field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+        if pa.types.is_dictionary(field.type)
+        else field
+        for field in schema
+    ]
+    return pa.schema(fields, schema.metadata)
+
+
 class ParquetSource(Source):
     """Files may order their columns differently, and hold narrower types than each other."""
 
@@ -56,7 +68,7 @@ class ParquetSource(Source):
             for key in partition:
                 if key not in schema.names:
                     schema = schema.append(pa.field(key, types[key]))
-            schemas[path] = schema
+            schemas[path] = _with_wide_codes(schema) if len(files.files) > 1 else schema
         self.schema = _common_schema(schemas)
         index = (self.schema.pandas_metadata or {}).get("index_columns", [])
         self.copied = [name for name in index if name in self.schema.names]
@@ -65,20 +77,31 @@ class ParquetSource(Source):
         wanted = pa.schema(map(self.schema.field, columns), self.schema.metadata)
         for path, partition in self._partitions.items():
             with _opened(path) as file:
-                stored = [name for name in columns if name in file.schema_arrow.names]
-                size = _batch_rows(file, stored)
-                for batch in file.iter_batches(size, columns=stored, use_threads=False):
+                in_file = set(file.schema_arrow.names)
+                stored = [name for name in columns if name in in_file]
+                size = rows_per_batch(self._row_bytes(file, stored))
+                for batch in file.iter_batches(
+                    size, columns=stored, use_threads=thread_count() > 1
+                ):
                     arrays = [
-                        batch[name] if name in stored else pa.repeat(partition[name], len(batch))
+                        batch[name] if name in in_file else pa.repeat(partition[name], len(batch))
                         for name in columns
                     ]
                     yield pa.Table.from_arrays(arrays, schema=wanted)
 
-
-def _batch_rows(file: pq.ParquetFile, columns: list[str]) -> int:
-    """Measured on decoded rows: a file's own sizes say little about repeated text."""
-    first = next(file.iter_batches(256, columns=columns, use_threads=False), None)
-    return rows_per_batch(first.nbytes / len(first) if first else 0)
+    def _row_bytes(self, file: pq.ParquetFile, columns: list[str]) -> float:
+        types = {name: self.schema.field(name).type for name in columns}
+        widths = {
+            name: t.bit_width / 8
+            for name, t in types.items()
+            if pa.types.is_primitive(t) and t != pa.null()
+        }
+        size = sum(widths.values())
+        # The others are measured on decoded rows: a file's sizes say little about repeated text.
+        if others := [name for name in columns if name not in widths]:
+            first = next(file.iter_batches(256, columns=others, use_threads=False), None)
+            size += first.nbytes / len(first) if first else 0
+        return float(size)
 
 
 def _common_schema(schemas: dict[Path, pa.Schema]) -> pa.Schema:

@@ -1,7 +1,8 @@
 """Opening a source of either format."""
 
-from collections.abc import Iterable
 from typing import Any
+
+import pyarrow as pa
 
 from fastmcs.etl.delimited import CsvSource
 from fastmcs.etl.options import CsvOptions
@@ -15,10 +16,6 @@ def _is_parquet(files: Files) -> bool:
         return True
     with files.path.open("rb") as file:
         return file.read(5) == b"PAR1\x15"
-
-
-def _names(columns: Any) -> list[Any]:
-    return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else []
 
 
 def open_source(
@@ -42,8 +39,9 @@ def open_source(
             files,
             options,
             target,
-            categorical=_names(categorical),
-            passthrough=[*_names(passthrough), groups],
+            categorical=categorical,
+            passthrough=passthrough,
+            groups=groups,
             verbose=verbose,
         )
     check_column("target", target, source.schema.names)
@@ -51,4 +49,7 @@ def open_source(
         check_column("group", groups, source.schema.names)
         if groups == target:
             raise ValueError(f"{target!r} is the target, so it cannot also give the groups.")
+    for name in (target, groups):
+        if name is not None and pa.types.is_nested(dtype := source.schema.field(name).type):
+            raise ValueError(f"The column {name!r} must hold one value per row, but holds {dtype}.")
     return source

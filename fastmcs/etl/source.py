@@ -13,6 +13,8 @@ from fastmcs.flow.roles import close_names
 
 BATCH_BYTES = 2**24
 MOST_BATCH_ROWS = 2**18
+#: A source that is no larger than this once decoded is kept for the later passes.
+KEPT_BYTES = 2**27
 
 
 def rows_per_batch(row_bytes: float) -> int:
@@ -91,6 +93,8 @@ class Source(ABC):
     copied: Sequence[str] = ()
     #: Whether text such as NA may stand for a missing cell.
     spells_missing = False
+    _kept: list[pa.Table] | None = None
+    _fits = True
 
     @abstractmethod
     def _read(self, columns: Sequence[str]) -> Iterable[pa.Table]:
@@ -101,7 +105,21 @@ class Source(ABC):
     ) -> Iterator[pa.Table]:
         """Batches of `n_rows` rows, or else of a size that suits, none of them empty."""
         with self.files.watched():
-            yield from _rebatched(self._read(columns or self.schema.names), n_rows)
+            yield from _rebatched(self._read(columns) if columns else self._read_all(), n_rows)
+
+    def _read_all(self) -> Iterator[pa.Table]:
+        if self._kept is not None:
+            yield from self._kept
+            return
+        pieces, size = [], 0
+        for piece in self._read(self.schema.names):
+            pieces.append(piece)
+            size += piece.nbytes
+            self._fits = self._fits and size <= KEPT_BYTES
+            if not self._fits:
+                pieces.clear()
+            yield piece
+        self._kept = pieces if self._fits else None
 
 
 def _rebatched(pieces: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.Table]:

@@ -107,9 +107,12 @@ class Stream:
         while waiting := {v: group for v, group in self._resampled.items() if group.wanted}:
             name = next(group.wanted.name for group in waiting.values() if group.wanted)
             for batch, first_row in self._batches(name):
-                if write_real:
-                    own = np.arange(first_row, first_row + len(batch))
-                    write_real(_with_provenance(batch, False, own) if self._provenance else batch)
+                if not first_row:
+                    self._row_bytes = batch.nbytes / len(batch)
+                if write_real and self._provenance:
+                    write_real(_with_provenance(batch, False, np.arange(len(batch)) + first_row))
+                elif write_real:
+                    write_real(batch)
                 for value, rows, numbers in split(batch, self._within, first_row):
                     if value in waiting:
                         table = as_table(rows.drop_columns(self._target), self._schema)
@@ -122,11 +125,11 @@ class Stream:
     def draw(self, write: Write) -> None:
         """Write the synthetic rows, group after group."""
         schema, at = self._source.schema, self._source.schema.get_field_index(self._target)
+        step = self._batch_rows or rows_per_batch(self._row_bytes)
         sizes = {group: sum(group.fitted.added.values()) for group in self._resampled.values()}
         with progress(self._verbose, "draw", sum(sizes.values()), "rows") as advance:
             for group, total in sizes.items():
                 fitted = group.fitted
-                step = self._batch_rows or rows_per_batch(fitted.table.row_bytes())
                 for start in range(0, total, step):
                     origin = fitted.origin(None, start, start + step)
                     features, labels = fitted.sample(origin)

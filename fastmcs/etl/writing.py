@@ -22,16 +22,23 @@ def check_format(path: Path) -> None:
         raise ValueError(f"The destination {str(path)!r} must end in .parquet, .csv or .tsv.")
 
 
-def check_columns(path: Path, schema: pa.Schema) -> None:
-    """Refuse the types that the destination's format cannot hold."""
-    if path.suffix.lower() in _DELIMITERS:
-        for field in schema:
+def _for_csv(batch: pa.Table) -> pa.Table:
+    """`batch`, with text for each column that the writer might refuse halfway."""
+    for at, field in enumerate(batch.schema):
+        if not pa.types.is_primitive(field.type) and not pa.types.is_decimal(field.type):
             try:
-                pa.nulls(1, field.type).cast(pa.string())
+                batch = batch.set_column(at, field.name, batch[at].cast(pa.large_string()))
             except pa.ArrowException:
                 raise ValueError(
                     f"CSV cannot hold the column {field.name!r} ({field.type}). Write Parquet."
                 ) from None
+    return batch
+
+
+def check_columns(path: Path, schema: pa.Schema) -> None:
+    """Refuse the types that the destination's format cannot hold."""
+    if path.suffix.lower() in _DELIMITERS:
+        _for_csv(pa.table([pa.nulls(1, field.type) for field in schema], schema.names))
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:
@@ -43,11 +50,8 @@ def _repeats(column: pa.ChunkedArray) -> bool:
 
 def _formula_columns(batch: pa.Table) -> Iterator[str]:
     for field, column in zip(batch.schema, batch.columns, strict=True):
-        dtype = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-        is_text = dtype in (pa.string(), pa.large_string(), pa.string_view())
-        if field.name.startswith("=") or (
-            is_text and pc.any(pc.starts_with(column.cast(pa.large_string()), "=")).as_py()
-        ):
+        is_text = field.type == pa.large_string()
+        if field.name.startswith("=") or (is_text and pc.any(pc.starts_with(column, "=")).as_py()):
             yield field.name
 
 
@@ -69,9 +73,9 @@ def writing(file: BinaryIO, path: Path, schema: pa.Schema) -> Iterator[Callable[
 
     def write(batch: pa.Table) -> None:
         nonlocal writer, pending
-        writer = writer or _open_writer(file, delimiter, batch)
         if delimiter:
-            formulas.update(_formula_columns(batch))
+            formulas.update(_formula_columns(batch := _for_csv(batch)))
+        writer = writer or _open_writer(file, delimiter, batch)
         if pending:
             pending.result()
         pending = thread.submit(writer.write_table, batch)
@@ -79,6 +83,8 @@ def writing(file: BinaryIO, path: Path, schema: pa.Schema) -> Iterator[Callable[
     try:
         with ThreadPoolExecutor(1) as thread:
             yield write
+            if writer is None:
+                write(schema.empty_table())
             if pending:
                 pending.result()
     except BaseException:
@@ -86,7 +92,7 @@ def writing(file: BinaryIO, path: Path, schema: pa.Schema) -> Iterator[Callable[
             if writer:
                 writer.close()
         raise
-    (writer or _open_writer(file, delimiter, schema.empty_table())).close()
+    writer.close()
     if formulas:
         warnings.warn(
             f"Text that starts with '=' is written unchanged, in {sorted(formulas)}. A spreadsheet "

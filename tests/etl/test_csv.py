@@ -53,6 +53,7 @@ SAVED = {
     "mixed line ends": (text().replace("\n", "\r\n", 50), {}),
     "all quoted": (text(quoting=csv.QUOTE_ALL), {}),
     "spaces after commas": (text().replace(",", ", "), {}),
+    "spaces and quotes": (text(quoting=csv.QUOTE_ALL).replace(",", ", "), {}),
     "trailing delimiter": (text(lineterminator=",\n"), {}),
     "blank rows": ("\n\n" + with_line("\n   \n,,,,,,,,\n,,") + "\n\n", {}),
     "title": ("Payments, 2024\n\n" + text(), {}),
@@ -115,6 +116,9 @@ REFUSED = {
     "late encoding": (b"x,label\n" + b"a,0\n" * 90_000 + b"\xe9,1\n", "--encoding"),
     "empty": ("", "is empty"),
     "header only": ("x,label\n", "no rows"),
+    "header with no line end": ("x,label", "no rows"),
+    "delimiter in doubt": ("Amount, EUR;label\n" + "1,5;0\n" * 9, "--delimiter"),
+    "huge row": (with_cell("city", "a" * 5_000_000), "row of over 2 MB"),
 }
 
 
@@ -149,9 +153,10 @@ def test_a_type_that_shows_late(resample, cell, first, last):
     assert (result.x[0], result.x[150_000]) == (first, last)
 
 
-def test_declared_categories_keep_their_spelling(resample):
-    versions = ["1.1", "1.10", "2.0b"] * 80
-    result = resample(text(FRAME.assign(v=versions)), columns={"categorical_features": ["v"]})
+@pytest.mark.parametrize("column", ["v", 8, -1])
+def test_declared_categories_keep_their_spelling(resample, column):
+    versions = ["1.1", "1.10", "2.0"] * 80
+    result = resample(text(FRAME.assign(v=versions)), columns={"categorical_features": [column]})
     assert result.v[:240].tolist() == versions
 
 

@@ -96,6 +96,7 @@ def test_the_report_repeats_a_run(resample, tmp_path):
 
 def test_each_group_gets_what_it_would_alone(resample, monkeypatch):
     frame = payments(600).assign(site=np.tile([3, 1, 2], 200))
+    monkeypatch.setattr("fastmcs.etl.source.KEPT_BYTES", 10_000)
     reads, read = [], ParquetSource._read
     monkeypatch.setattr(ParquetSource, "_read", lambda *args: reads.append(1) or read(*args))
     options = {"within": "site", "provenance": True, "batch_rows": 64}
@@ -138,6 +139,17 @@ def test_a_folder_is_read_in_natural_order(resample, tmp_path):
     frame.assign(extra=1).to_parquet(folder / "part.13.parquet")
     with pytest.raises(ValueError, match=r"part\.13\.parquet' has the column 'extra'"):
         resample(SMOTE(), folder)
+
+
+def test_files_with_categories_of_their_own(resample, tmp_path):
+    (tmp_path / "parts").mkdir()
+    frame = payments().assign(shop=[f"shop {row}" for row in range(240)])
+    for start in (0, 120):
+        part = frame[start : start + 120].astype({"shop": "category", "label": "category"})
+        part.to_parquet(tmp_path / f"parts/{start}.parquet", index=False)
+    result = resample(SMOTE(random_state=0), tmp_path / "parts").to_pandas()
+    expected = in_memory(SMOTE(random_state=0), frame)
+    assert_frame_equal(result.astype({"shop": "str", "label": "str"}), expected)
 
 
 def test_partition_folders_are_columns(resample, tmp_path):

@@ -381,4 +381,4 @@ def warmup() -> None:
     """
     from fastmcs._warmup import warm_up
 
-    warm_up()
+    click.echo(warm_up())

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,30 @@ from fastmcs_kernels.jit import Array
 if TYPE_CHECKING:
     from fastmcs.flow.origin import Origin
 
-_ONE_DTYPE = [{type(dtype)} for dtype in DTYPES]
+_READABLE = frozenset(DTYPES)
 
 
 class PandasTable(FrameTable):
     """A frame that is one numeric array is worked on as that array: a series costs microseconds."""
 
-    _derived = (*FrameTable._derived, "_matrix", "block")
+    _derived = (*FrameTable._derived, "_dtypes", "_matrix", "block")
+
+    @cached_property
+    def _dtypes(self) -> set[Any]:
+        """The NumPy dtypes among the columns, and the classes of the others."""
+        dtypes = self.data.dtypes.values
+        return {dtype if isinstance(dtype, np.dtype) else type(dtype) for dtype in dtypes}
+
+    @property
+    def _uniform(self) -> bool:
+        return len(self._dtypes) == 1 and self._dtypes <= _READABLE
 
     @cached_property
     def _matrix(self) -> Array | None:
-        head = self.data.iloc[:1].to_numpy()
+        if not self._uniform:
+            return None
         # pandas makes its views read-only, and can give a view only of a single block.
-        is_view = head.size > 1 and not head.flags.writeable and head.dtype in DTYPES
-        return self.data.to_numpy() if is_view else None
+        return None if self.data.iloc[:1].to_numpy().flags.writeable else self.data.to_numpy()
 
     @cached_property
     def block(self) -> ArrayTable | None:
@@ -50,19 +60,16 @@ class PandasTable(FrameTable):
 
     def take(self, rows: Array | slice) -> Self:
         frame = self.data
-        if isinstance(rows, slice):
-            return super().take(rows)
-        if self._matrix is not None:
-            matrix = self._matrix[rows]
-        elif (dtypes := {type(column.dtype) for column in self.columns}) in _ONE_DTYPE:
-            matrix = np.array([column[rows] for column in self.columns]).T
-        else:
+        if isinstance(rows, slice) or not self._uniform:
             taken = super().take(rows)
-            taken._matrix = None
             # pandas turns sparse integers whose fill is NaN into floats.
-            if pd.SparseDtype in dtypes:
+            if pd.SparseDtype in self._dtypes:
                 taken.data = taken.data.astype(frame.dtypes)
             return taken
+        if self._matrix is None:
+            matrix = np.array([column[rows] for column in self.columns]).T
+        else:
+            matrix = self._matrix[rows]
         data = pd.DataFrame(matrix, frame.index.take(rows), frame.columns, copy=False)
         data.attrs = frame.attrs
         taken = self._with(data, self.span)

@@ -20,7 +20,8 @@ def warm_up() -> Path:
     fastmcs.MCSGMM().fit(np.tile(X, (2, 1)).round(), np.tile(y, 2))
     for algorithm in ("brute", "ball_tree"):
         fastmcs.kneighbors(X, X, 3, algorithm=algorithm)
-    fastmcs.kneighbors(X[:9], X[:1], 1)
+    for n_queries in (1, 9):
+        fastmcs.kneighbors(X[:9], X[:n_queries], 1)
     fastmcs.kneighbors(np.tile(X, (2, 1)), X[:1], 2 * len(X))
     fastmcs.MCSGMM(variant="paper").fit(X[:200], y[:200])
     Neighbors.unfilled(1, 1).merge(Neighbors.unfilled(1, 1))

@@ -85,6 +85,8 @@ def test_every_algorithm_finds_the_same_nearest_rows(shape, d, monkeypatch):
     for bytewise, algorithm in itertools.product((False, True), ALGORITHMS):
         monkeypatch.setattr(costs, "bytes_pay", lambda *_, answer=bytewise: answer)
         assert_same(kneighbors(X, queries, 6, algorithm=algorithm), expected)
+    for n in (6, 65, 333):  # Small enough to be searched directly.
+        assert_same(kneighbors(X[:n], queries[:21], 6), unfiltered(X[:n], queries[:21], 6))
 
 
 @pytest.mark.parametrize(

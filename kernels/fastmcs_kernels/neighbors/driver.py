@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmcs_kernels.jit import Array, thread_count
 from fastmcs_kernels.neighbors import costs
+from fastmcs_kernels.neighbors.direct import PANEL, search_directly
 from fastmcs_kernels.neighbors.exact import Rows, compare_all, measure_all, merge_lists
 from fastmcs_kernels.neighbors.grid import Grid, pack
 from fastmcs_kernels.neighbors.scoring import STRIP
@@ -46,6 +47,11 @@ def improve(task: Task, algorithm: str) -> None:
         return
     if algorithm == "auto" and costs.sorting_pays(n, d, k):
         _sort(task)
+        return
+    plain = d and not task.points.codes.size and k + task.own <= PANEL
+    if algorithm == "auto" and plain and m > 3 and (m + 32) * n * (d + 2) <= 2**21:
+        if not search_directly(*task):
+            raise OutOfRangeError
         return
     if algorithm == "auto" and (m <= 3 or m * n * (d + 24) <= 150_000):
         _compare(task)

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from fastmcs_kernels.forward_selection import aligned_zeros
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.random import uniforms
 from fastmcs_kernels.rbf import STRIP, pack_strips
+from fastmcs_kernels.simd import aligned_zeros
 
 _SAMPLE, _LEAST_PER_CLASS = 2_000, 200
 _TAIL = 0.025
@@ -90,7 +90,7 @@ class Scaling:
 
     def strips(self, rows: Array, n_padded: int) -> Array:
         """`rows`, scaled and laid out for the search kernels."""
-        out = aligned_zeros((n_padded // STRIP, rows.shape[1], STRIP), np.float32)
+        out: Array = aligned_zeros((n_padded // STRIP, rows.shape[1], STRIP), np.float32)
         pack_strips(rows, self.origin, self.scales, out)
         return out
 

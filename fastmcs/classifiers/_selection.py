@@ -10,10 +10,11 @@ from scipy.linalg import solve_triangular
 from fastmcs._blas import one_blas_thread
 from fastmcs._progress import Advance
 from fastmcs.classifiers._scaling import Scaling
-from fastmcs_kernels.forward_selection import Problem, Rows, accept, aligned_zeros, measure
+from fastmcs_kernels.forward_selection import Problem, Rows, accept, measure
 from fastmcs_kernels.jit import Array, threads
 from fastmcs_kernels.orthogonal import BLOCK, orthogonalise
 from fastmcs_kernels.rbf import STRIP, add_nodes
+from fastmcs_kernels.simd import aligned_zeros
 
 MAX_NODES = 1_000
 #: The multiply-adds in one kernel call, so that Ctrl-C is noticed within a fraction of a second.

@@ -4,7 +4,6 @@ Every column is held times the root of its rows' weights, which makes weighted p
 ones. Scoring only ranks candidates, so it runs in float32; the winner is added in float64.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from fastmcs_kernels.rbf import STRIP, lanes_of, load_four
 from fastmcs_kernels.simd import (
     LANES32,
     LANES64,
+    aligned_zeros,
     fma,
     load,
     maximum,
@@ -83,14 +83,6 @@ def workspace(problem: Problem, n_candidates: int) -> Workspace:
         (STAGES, capacity, n_candidates),
     )
     return Workspace(*(aligned_zeros(shape, np.float32) for shape in shapes))
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros that start on a cache line: a vector that straddles two loads at half the speed."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 @inline

@@ -161,7 +161,7 @@ def _products(columns: Array, offset: int, targets: Array, start: int, stop: int
 
 
 @inline
-def _left_out(value: Any, gain: float, inverse: float, rows: Rows, row: int) -> Any:
+def _left_out(value: Any, gain: Any, inverse: Any, rows: Rows, row: int) -> Any:
     """The lead, slack and margin of a vector of rows, once an orthogonal column is added.
 
     `inverse` is 1 over the column's squared length plus the penalty, and `gain` is its weight.

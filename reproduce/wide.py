@@ -1,0 +1,136 @@
+"""Default MCS-GMM against SMOTE and against not resampling, on 48 data sets."""
+
+from itertools import chain
+
+import numpy as np
+from imblearn.over_sampling import SMOTE
+from lightgbm import LGBMClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from fastmcs import MCSGMM, PDFOS, compare
+from fastmcs.evaluation.scoring import METRICS
+from reproduce.common import figures, markdown
+from reproduce.datasets import HELD_OUT, TUNING, load
+
+MEASURES = ("g_mean", "f1", "roc_auc", "average_precision")
+TITLES = [METRICS[measure] for measure in MEASURES]
+
+
+class StandardisedSMOTE(SMOTE):
+    """imbalanced-learn's SMOTE as it runs after a scaler, with its output in the input's units."""
+
+    def fit_resample(self, X, y):
+        scaler = StandardScaler()
+        X, y = super().fit_resample(scaler.fit_transform(X), y)
+        return scaler.inverse_transform(X), y
+
+
+SAMPLERS = {
+    "SMOTE": SMOTE(),
+    "SMOTE, standardised": StandardisedSMOTE(),
+    "MCS-GMM": MCSGMM(),
+    "MCS-GMM, paper": MCSGMM(variant="paper"),
+    "PDFOS": PDFOS(),
+}
+CLASSIFIERS = {
+    "tree": DecisionTreeClassifier(),
+    "5-NN": KNeighborsClassifier(),
+    "logistic": LogisticRegression(max_iter=1_000),
+    "LightGBM": LGBMClassifier(
+        n_estimators=50, learning_rate=0.2, num_leaves=15, max_bin=63, n_jobs=1, verbose=-1
+    ),
+}
+
+
+def study(families):
+    """The comparison on each set of these families."""
+    return compare(
+        {name: load(name) for name in chain(*families)},
+        samplers=SAMPLERS,
+        classifiers=CLASSIFIERS,
+        cv=RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0),
+        random_state=0,
+    )
+
+
+def _interval(leads, families):
+    """The 95% bootstrap interval of the mean over sets, drawing whole families."""
+    sizes = np.array([len(family) for family in families])
+    sums = np.add.reduceat(leads, sizes.cumsum() - sizes)
+    drawn = np.random.default_rng(0).integers(len(sizes), size=(10_000, len(sizes)))
+    return np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975])
+
+
+def _leads(scores, methods, families):
+    rows = []
+    for rival in ("SMOTE", "SMOTE, standardised", "class weights", "no resampling"):
+        leads = (scores[:, :, methods.index("MCS-GMM")] - scores[:, :, methods.index(rival)]).mean(
+            1
+        )
+        overall = leads.mean(axis=1)
+        low, high = _interval(overall, families)
+        rows.append(
+            [
+                rival,
+                *(figures(lead, sign="+") for lead in leads.mean(axis=0)),
+                f"{overall.mean():+.3f} ({low:+.3f} to {high:+.3f})",
+                f"{(overall > 0).sum()} of {len(overall)}",
+            ]
+        )
+    return markdown(["MCS-GMM's lead over", *TITLES, "All four (95% interval)", "Sets led"], rows)
+
+
+def tables(half, result, families):
+    """The tables of one half, by name."""
+    methods = result.methods
+    # (data sets, classifiers, methods, measures)
+    scores = np.array(
+        [np.dstack([c.mean(m) for m in (*MEASURES, "brier")]) for c in result.values()]
+    )
+    ranks = np.mean([list(result.mean_ranks(measure).values()) for measure in MEASURES], axis=0)
+    means = np.column_stack([scores.mean(axis=(0, 1)), ranks])
+    scores = scores[..., :-1]
+    pair = [methods.index("MCS-GMM"), methods.index("SMOTE"), methods.index("no resampling")]
+    return {
+        f"{half} means": markdown(
+            ["Method", *TITLES, "Brier", "Mean rank"],
+            [
+                [m, *map(figures, row[:-1]), figures(row[-1], 1)]
+                for m, row in zip(methods, means, strict=True)
+            ],
+        ),
+        f"{half} leads": _leads(scores, methods, families),
+        f"{half} classifiers": markdown(
+            ["Method", *result.classifiers],
+            [
+                [m, *(figures(cell, 2) for cell in scores[:, :, at].mean(axis=0))]
+                for at, m in enumerate(methods)
+            ],
+        ),
+        f"{half} sets": markdown(
+            ["Data set", "Rows", "Rare", *TITLES],
+            [
+                [
+                    name,
+                    f"{sum(c.counts.values()):,}",
+                    f"{c.counts[1]:,}",
+                    *(figures(cell, 2) for cell in row[:, pair].mean(axis=0).T),
+                ]
+                for (name, c), row in zip(result.items(), scores, strict=True)
+            ],
+        ),
+    }
+
+
+def run_tuning():
+    """The half on which the robust variant's constants were chosen."""
+    return tables("tuning", study(TUNING), TUNING)
+
+
+def run_held_out():
+    """The other half."""
+    return tables("held-out", study(HELD_OUT), HELD_OUT)

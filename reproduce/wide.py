@@ -52,7 +52,7 @@ def study(families):
         {name: load(name) for name in chain(*families)},
         samplers=SAMPLERS,
         classifiers=CLASSIFIERS,
-        cv=RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0),
+        cv=RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0),
         random_state=0,
     )
 

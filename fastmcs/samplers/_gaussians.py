@@ -12,6 +12,8 @@ from fastmcs_kernels.random import make_key
 
 _RIDGE = 1e-3
 _TOLERANCE = 1e-3
+# Narrow rivals fitted to a small rest classify worse than one broad one.
+_ROWS_PER_RIVAL = 1_250
 # In the class's deviations. Further out a row says nothing more, and would drown the ridge.
 _FARTHEST = 1e5
 
@@ -98,7 +100,9 @@ def _density_from_rows(rows: Array) -> Array:
 def fit_per_side(sides: Sides, most: int, key: int) -> Gaussians:
     """The robust variant: full covariances for the class, diagonal ones for the rest."""
     rows = sides.rows
-    rival = _fit_side(sides.rest, most, True, make_key(key, "rest"))
+    rival = _fit_side(
+        sides.rest, min(most, len(sides.rest) // _ROWS_PER_RIVAL), True, make_key(key, "rest")
+    )
     if len(rows) < rows.shape[1]:
         means = np.zeros((1, rows.shape[1]))
         deviations, factors = means + np.sqrt(1 + _RIDGE), rows[None] / np.sqrt(len(rows))

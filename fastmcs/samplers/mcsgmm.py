@@ -11,9 +11,21 @@ from fastmcs.samplers._gaussians import fit_per_side, fit_unlabelled, standardis
 from fastmcs.samplers._overlap import apply_overlap_rule
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import Schema
+from fastmcs_kernels.jit import Array
 from fastmcs_kernels.overlap import BORDER, INTERPOLATE, distance_ratios
 
 MAX_PAPER_COLUMNS = 2_000
+_SUPPORT_POWER = 0.6
+
+
+def _two_hops(own: Array) -> Array:
+    """Each row's neighbours, then the farthest two of each of theirs.
+
+    That reaches as far as a longer search would, at no cost, and never leaves a closed cluster.
+    """
+    far = own[:, -2:].copy().take(own, axis=0)
+    np.copyto(far, own[:, :, None], where=far == np.arange(len(own))[:, None, None])
+    return np.hstack([own, far.reshape(len(own), -1)])
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -27,14 +39,15 @@ class MCSGMM(Sampler):
     Parameters
     ----------
     variant : {"robust", "paper"}, default="robust"
-        "robust" fits a mixture to each side, tempers the density, and never interpolates toward
-        another class. "paper" is the method as published.
+        "robust" fits a mixture to each side, tempers the density, favours parents that have their
+        own class nearby, and never interpolates toward another class.
+        "paper" is the method as published.
     k_neighbors : int, default=5
         How many nearest rows decide a parent's weight, and how many of its class can be its
-        partner.
+        partner. The robust variant also takes two neighbours of each of those.
     n_components : int, default=3
         The most components in each of the robust variant's mixtures.
-    smoothing : float, default=0.3
+    smoothing : float, default=0.4
         The robust variant's noise on interpolated cells, in deviations of the parent's component.
     {shared}
 
@@ -57,7 +70,7 @@ class MCSGMM(Sampler):
     variant: str = "robust"
     k_neighbors: int = 5
     n_components: int = 3
-    smoothing: float = 0.3
+    smoothing: float = 0.4
     scale: bool = True
 
     def _needs(self, schema: Schema) -> Needs:
@@ -67,7 +80,7 @@ class MCSGMM(Sampler):
         k, n_numeric = check_integer("k_neighbors", self.k_neighbors), max(len(schema.numeric), 1)
         if self.variant == "robust":
             # A few diagonal Gaussians are known well from far fewer rows than a full covariance.
-            return Needs(own=k, nearest=k, sample=min(8_192, max(2**19 // n_numeric, 256)))
+            return Needs(own=k, nearest=k, sample=min(4_096, max(2**19 // n_numeric, 256)))
         if n_numeric > MAX_PAPER_COLUMNS:
             raise ValueError(
                 f"X has {n_numeric:,} numeric columns, and variant='paper' takes at most "
@@ -79,11 +92,16 @@ class MCSGMM(Sampler):
     def _design(self, growing: GrowingClass) -> Design:
         ratios = np.empty(growing.size)
         distance_ratios(growing.nearest_squared, growing.foreign, ratios)
+        robust, own = self.variant == "robust", growing.own
+        if robust:
+            # The ratio alone is highest for a stray row deep inside another class.
+            ratios *= ((~growing.foreign).sum(axis=1) + 0.5) ** _SUPPORT_POWER
+            own = _two_hops(own)
         if not growing.varies.any():
-            return Design(weights=ratios, partners=growing.own)
+            return Design(weights=ratios, partners=own)
 
         # 1. Gaussians for the class and for the rest.
-        sides, robust = standardise(growing), self.variant == "robust"
+        sides = standardise(growing)
         if robust:
             gaussians = fit_per_side(sides, int(self.n_components), growing.key)
         else:
@@ -117,5 +135,5 @@ class MCSGMM(Sampler):
             second = growing.foreign[:, 0] & ~growing.foreign[:, :2].all(axis=1)
             nearest = growing.nearest[np.arange(growing.size), second.astype(int)]
             design.border = np.where(on_border, nearest, -1)
-        design.partners = np.where(interpolates[:, None], growing.own, -1)
+        design.partners = np.where(interpolates[:, None], own, -1)
         return design

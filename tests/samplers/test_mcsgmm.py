@@ -74,7 +74,7 @@ def test_each_row_of_the_overlap_rule(variant, rival, expected, sign):
                 assert_array_equal(theirs, two[np.arange(200), y[two].argmax(axis=1)][ours])
             else:
                 assert (y[theirs] == 1).all()
-                assert abs(theirs - ours).max() <= 5
+                assert abs(theirs - ours).max() <= (10 if variant == "robust" else 5)
         assert -1e-9 < share.min() < share.max() < 1 + 1e-9
         assert stats.kstest(share, "uniform").pvalue > 1e-4
 
@@ -103,6 +103,7 @@ def test_parent_weights(variant, n_columns):
     if variant == "robust":
         density **= min(1, 2 / n_columns)
         density = np.minimum(density / np.median(density), 2)
+        density *= (y[nearest(points, rare, np.arange(len(y)), 5)].sum(axis=1) + 0.5) ** 0.6
     weights = density * np.clip(ratios, 0.1, 10)
     counts = np.bincount(sampler.provenance(10 * N).parent, minlength=len(y))[rare]
     assert stats.chisquare(counts, 10 * N * weights / weights.sum()).pvalue > 1e-3
@@ -127,6 +128,16 @@ def test_each_cluster_gets_its_own_gaussians():
     sampler = MCSGMM(random_state=0).fit(X, y)
     assert (abs(sampler.sample()[0]) > 24).all()
     assert sampler.report_.to_dict()["classes"][1]["categories"] == {0: "A", 1: "A"}
+
+
+def test_partners_are_within_two_hops_and_never_the_parent():
+    X, y = blobs((300, 50), n_columns=3, gap=0)
+    rare = np.flatnonzero(y)
+    own = dict(zip(rare, nearest(X / np.ptp(X, axis=0), rare, rare, 5), strict=True))
+    reach = {row: {*near, *(far for n in near for far in own[n][-2:])} for row, near in own.items()}
+    parent, partner, _ = MCSGMM(random_state=0).fit(X, y).provenance(N)
+    for row in parent[partner >= 0][:20]:
+        assert set(partner[parent == row]) == reach[row] - {row}
 
 
 def test_a_far_outlier_gives_finite_cells():

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fastmcs import MCSGMM, PDFOS, compare
 from fastmcs.evaluation.scoring import METRICS
 from reproduce.common import figures, markdown
-from reproduce.datasets import HELD_OUT, TUNING, load
+from reproduce.datasets import HELD_OUT_FAMILIES, TUNING_FAMILIES, load
 
 MEASURES = ("g_mean", "f1", "roc_auc", "average_precision")
 TITLES = [METRICS[measure] for measure in MEASURES]
@@ -128,9 +128,9 @@ def tables(half, result, families):
 
 def run_tuning():
     """The half on which the robust variant's constants were chosen."""
-    return tables("tuning", study(TUNING), TUNING)
+    return tables("tuning", study(TUNING_FAMILIES), TUNING_FAMILIES)
 
 
 def run_held_out():
     """The other half."""
-    return tables("held-out", study(HELD_OUT), HELD_OUT)
+    return tables("held-out", study(HELD_OUT_FAMILIES), HELD_OUT_FAMILIES)

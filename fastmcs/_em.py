@@ -10,7 +10,8 @@ from fastmcs._kmeans import kmeans
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.mixture import CONVERGED, RUNNING, SINGULAR, Progress, advance, factorise
 from fastmcs_kernels.mixture_sweep import FIT, FROM_LABELS, PRODUCTS, SCORE, Model, Scores
-from fastmcs_kernels.mixture_tiles import LANES, TILE, aligned, as_rows, padded, schedule
+from fastmcs_kernels.mixture_tiles import LANES, TILE, as_rows, padded, schedule
+from fastmcs_kernels.simd import aligned
 
 _NO_SCORES = Scores(np.empty(0), np.empty(0, dtype=np.intp), np.empty((0, 0)))
 _SINGULAR = (
@@ -49,9 +50,9 @@ class _Run:
         slot = (n_components, PRODUCTS + (height + 3 if height > 1 else 0), width)
         row_cost = n_components * (n_columns + 4) * (height + 4)
         self.plan = schedule(len(rows), row_cost, math.prod(slot))
-        self.sums = aligned(self.plan.n_slots, *slot)
+        self.sums = aligned((self.plan.n_slots, *slot))
         size = max(TILE * width, n_components * max(TILE, 2 * width * LANES))
-        self.scratch = aligned(self.plan.n_workers, 7, padded(size))
+        self.scratch = aligned((self.plan.n_workers, 7, padded(size)))
 
     def load(self, mixture: Mixture) -> None:
         factors = mixture.precisions_cholesky

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.kmeans import Progress, Trials, advance
-from fastmcs_kernels.mixture_tiles import TILE, aligned, as_rows, padded, schedule
+from fastmcs_kernels.mixture_tiles import TILE, as_rows, padded, schedule
+from fastmcs_kernels.simd import aligned
 
 
 def kmeans(
@@ -29,7 +30,7 @@ def kmeans(
     n_trials = 2 + int(math.log(n_clusters))
     trials = Trials(
         np.empty((n_trials, n_columns)),
-        aligned(n_trials, plan.n_tiles * TILE),
+        aligned((n_trials, plan.n_tiles * TILE)),
         np.empty((n_trials, plan.n_tiles)),
     )
     share = key % 2**52 / 2**52
@@ -39,8 +40,8 @@ def kmeans(
         odds = np.cumsum(weights, dtype=np.float64)
         trials.centres[:] = rows[np.searchsorted(odds, (1 - share) * odds[-1])]
     centres, labels = np.empty((n_clusters, n_columns)), np.empty(n_rows, dtype=np.intp)
-    scratch = aligned(plan.n_workers, 5, padded(TILE * width))
-    sums = aligned(plan.n_slots, n_clusters, width)
+    scratch = aligned((plan.n_workers, 5, padded(TILE * width)))
+    sums = aligned((plan.n_slots, n_clusters, width))
     data, progress = as_rows(rows, weights), Progress(False, 0, 0, 0, math.inf)
     while not progress.finished:
         progress = advance(

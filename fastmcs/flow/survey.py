@@ -10,11 +10,9 @@ from fastmcs.tables.base import Table
 from fastmcs.tables.labels import Labels
 from fastmcs_kernels.cells import Cells
 from fastmcs_kernels.jit import Array
+from fastmcs_kernels.neighbors.exact import LARGEST
 from fastmcs_kernels.random import uniforms
 from fastmcs_kernels.survey import LOW, NEGATED_HIGH, RISE, column_facts, gather
-
-#: Beyond this, a sum of squares overflows.
-LARGEST_VALUE = 1e150
 
 
 class Part(NamedTuple):
@@ -74,12 +72,12 @@ def rows_in(chunk: Chunk, row_numbers: Array) -> Array:
 def _refuse_large_value(chunk: Chunk, column: int) -> None:
     table = chunk.table
     values = gather(table.cells().select(np.array([column])), np.arange(len(table)))[:, 0]
-    row = int(np.argmax(abs(values) > LARGEST_VALUE))
+    row = int(np.argmax(abs(values) >= LARGEST))
     name = table.schema.names[table.schema.numeric[column]]
     found = "infinity" if np.isinf(values[row]) else f"{values[row]:g}"
     raise ValueError(
         f"X has {found} in column {name!r}, row {chunk.first_row + row}. Values must be finite and "
-        f"at most {LARGEST_VALUE:g} in size; NaN marks a missing one."
+        f"below {LARGEST:g} in size; NaN marks a missing one."
     )
 
 
@@ -101,7 +99,7 @@ class Surveyor:
             return survey
         cells = table.cells()
         facts = column_facts(cells, len(table), self.mirror and self.mirror.skip(first_row))
-        large = (np.minimum(facts[LOW], facts[NEGATED_HIGH]) < -LARGEST_VALUE) & self.checked
+        large = (np.minimum(facts[LOW], facts[NEGATED_HIGH]) <= -LARGEST) & self.checked
         if large.any():
             _refuse_large_value(chunk, int(large.argmax()))
         grows = np.zeros(len(table), bool)

@@ -75,14 +75,6 @@ def schedule(n_rows: int, row_cost: int, slot_size: int) -> Schedule:
     return Schedule(n_tiles, n_rounds, n_slots, n_workers, max(1, min(_CALL_COST // cost, 512)))
 
 
-def aligned(*shape: int) -> Array:
-    """An uninitialised array that starts on a cache line."""
-    size = math.prod(shape)
-    memory = np.empty(size + _LINE)
-    start = -memory.ctypes.data // 8 % _LINE
-    return memory[start : start + size].reshape(shape)
-
-
 def padded(size: int) -> int:
     """`size` in whole pairs of vectors, plus a line so that rows do not share cache sets."""
     return -(-size // 16) * 16 + _LINE

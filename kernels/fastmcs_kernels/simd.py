@@ -5,6 +5,7 @@ comparisons, with another vector or a scalar. A comparison gives a mask, which t
 Offsets count elements from the start of a C-contiguous array of any shape.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -28,11 +29,13 @@ LANES32 = 2 * LANES64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
-    """Zeros that start on a cache line. A vector across two lines costs two loads."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64, allocate: Any = np.empty) -> Any:
+    """An array that starts on a cache line. A vector across two lines costs two loads."""
+    raw = allocate(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
+
+
+aligned_zeros = functools.partial(aligned, allocate=np.zeros)
 
 
 def _native(dtype: Any) -> Vector:
@@ -43,14 +46,20 @@ def _is_flat(array: Any) -> bool:
     return isinstance(array, types.Array) and array.layout == "C"
 
 
-def _pointer(context: Any, builder: Any, sig: Any, args: Any, count: Any, kind: Any) -> Any:
-    """A pointer to `args[0].flat[args[1]]`, checked for `count` elements if Numba checks bounds."""
-    array = context.make_array(sig.args[0])(context, builder, args[0])
+def pointer_to(
+    context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: Any, pointee: Any
+) -> Any:
+    """A pointer to `array.flat[offset]`, checked for `count` elements if Numba checks bounds."""
+    array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
         with builder.if_then(builder.icmp_signed(">", count, _I64(0))):
-            for index in (args[1], builder.add(args[1], builder.sub(count, _I64(1)))):
+            for index in (offset, builder.add(offset, builder.sub(count, _I64(1)))):
                 cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [offset]), pointee.as_pointer())
+
+
+def _pointer(context: Any, builder: Any, sig: Any, args: Any, count: Any, pointee: Any) -> Any:
+    return pointer_to(context, builder, sig.args[0], args[0], args[1], count, pointee)
 
 
 def _first_lanes(builder: Any, count: Any, lanes: int) -> tuple[Any, Any]:
@@ -209,7 +218,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
         pointer = _pointer(context, builder, sig, args, _I64(0), ir.IntType(8))
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(2), _I32(1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
 
     return (types.none(array, types.intp), emit) if _is_flat(array) else None
 

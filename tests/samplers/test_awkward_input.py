@@ -96,7 +96,7 @@ def with_value(array, index, value, dtype=float):
     ("X", "y", "error", "message"),
     [
         (with_value(X, (7, 2), -np.inf), y, ValueError, "infinity in column 2, row 7"),
-        (with_value(X, (7, 2), 1e200), y, ValueError, r"1e\+200 in column 2, row 7"),
+        (with_value(X, (7, 2), 1e150), y, ValueError, r"1e\+150 in column 2, row 7"),
         (X, with_value(y, 5, np.nan), ValueError, "missing label .* row 5"),
         (X, with_value(y, 5, None, object), ValueError, "missing label .* row 5"),
         (X, with_value(y, 5, np.inf), ValueError, "continuous"),

@@ -14,6 +14,7 @@ from fastmcs_kernels.neighbors.scoring import STRIP
 from fastmcs_kernels.neighbors.search import Batch, search
 from fastmcs_kernels.neighbors.survey import probe, thin
 from fastmcs_kernels.neighbors.tree import WALKERS, Tree, grow
+from fastmcs_kernels.simd import aligned
 
 # Pairs times columns in one kernel call, so that Ctrl-C is heard.
 _WORK_PER_CALL = 2**33
@@ -144,8 +145,7 @@ def _search(
     """Pack the points in `order` on `grid`, and search them for the queries in `visits`."""
     queries, points, numbers, _, own, squared, rows = task
     m, strips, workers = len(visits), -(-len(order) // STRIP), thread_count()
-    panels, errors = np.empty(strips * STRIP * grid.height + 16, np.int32), np.empty(strips)
-    panels = panels[-panels.ctypes.data % 64 // 4 :]  # From the start of a cache line.
+    panels, errors = aligned((strips * STRIP * grid.height,), np.int32), np.empty(strips)
     pack(points, order, centre, grid, panels, errors)
     # The second term covers the floating-point error in folding both rows of a pair.
     error = math.sqrt(errors.max()) + math.sqrt(centre.size) / 128

@@ -8,11 +8,10 @@ from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_
 from fastmcs_kernels.neighbors.instructions import (
     get,
     keep_rolled,
-    prefetch,
     put,
     shift_right,
 )
-from fastmcs_kernels.simd import LANES64
+from fastmcs_kernels.simd import LANES64, prefetch
 
 #: Values are below this in size, so that no squared distance overflows.
 LARGEST = 1e150

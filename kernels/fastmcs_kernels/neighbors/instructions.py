@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fastmcs_kernels.simd import LANES64, intrinsic
+from fastmcs_kernels.simd import LANES64, intrinsic, pointer_to
 from fastmcs_kernels.tracing import call_llvm
 
 #: The bits of an int64 that hold a position, under a key or a tag.
@@ -16,13 +16,9 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = 1) -> Any:
     """A pointer to `count` elements of a flat array, checked if Numba checks bounds."""
-    array = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        for index in (offset, builder.add(offset, _I64(count - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
     element = context.get_data_type(kind.dtype)
     element = element if count == 1 else ir.VectorType(element, count)
-    return builder.bitcast(builder.gep(array.data, [offset]), element.as_pointer())
+    return pointer_to(context, builder, kind, array, offset, _I64(count), element)
 
 
 def emit_keep_rolled(builder: Any) -> None:
@@ -99,15 +95,3 @@ def keep_rolled(_: Any) -> Any:
         emit_keep_rolled(builder)
 
     return types.none(), emit
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to load the cache line at `offset`, which may lie outside the array."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        data = context.make_array(array)(context, builder, args[0]).data
-        pointer = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
-
-    return types.none(array, types.int64), emit

@@ -9,6 +9,8 @@ from fastmcs.classifiers._base import RBFClassifier, check_node_count, favour_ra
 from fastmcs.classifiers._scaling import round_nodes
 from fastmcs.classifiers._selection import Model, Selection, Task
 
+_BATCH_CELLS = 2**16
+
 
 class KMeansWLSEClassifier(RBFClassifier):
     """An RBF network with k-means centres and weighted least-squares weights (k-means+WLSE).
@@ -77,8 +79,10 @@ class KMeansWLSEClassifier(RBFClassifier):
         width = check_number("width", self.width, positive=True)
         penalty = check_number("regularization", self.regularization)
         task, scaling = favour_rare(task, self.rare_weight), task.scaling
-        # Clipped, or each far outlier would take a centre for itself.
-        rows = np.clip(scaling.apply(task.rows), scaling.low, scaling.high)
+        rows, step = np.empty_like(task.rows), 1 + _BATCH_CELLS // task.rows.shape[1]
+        for batch in (slice(start, start + step) for start in range(0, len(rows), step)):
+            # Clipped, or each far outlier would take a centre for itself.
+            np.clip(scaling.apply(task.rows[batch]), scaling.low, scaling.high, out=rows[batch])
         n_clusters = min(self._most_nodes(), len(rows))
         centres, clusters = kmeans(rows, n_clusters, task.key, weights=task.weights)
         selection = Selection(task, self._most_nodes(), penalty, ridge=True, intercept=True)

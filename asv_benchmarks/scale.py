@@ -100,7 +100,7 @@ def cluster(folder, n_rows, n_minority, method):
 
 
 def main():
-    jobs = {"memory": (memory, 20_000_000, 20_000), "dask": (cluster, 2_000_000, 50_000)}
+    jobs = {"memory": (memory, 20_000_000, 20_000), "dask": (cluster, 2_000_000, 200_000)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--rows", type=int)

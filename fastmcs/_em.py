@@ -73,7 +73,7 @@ class _Run:
         arrays = self.rows, self.model, self.weights, self.covariances, scores, self.scratch
         settings = self.plan, task, float(ridge), min(int(max_iter), sys.maxsize), float(tol)
         while progress.status == RUNNING:
-            progress = advance(*arrays, self.sums, latest, *settings, progress)
+            progress = Progress(*advance(*arrays, self.sums, latest, *settings, progress))
             bounds += latest[: progress.iteration - len(bounds)].tolist()
         if progress.status == SINGULAR:
             raise ValueError(_SINGULAR)

@@ -44,17 +44,19 @@ def kmeans(
     sums = aligned((plan.n_slots, n_clusters, width))
     data, progress = as_rows(rows, weights), Progress(False, 0, 0, 0, math.inf)
     while not progress.finished:
-        progress = advance(
-            data,
-            centres,
-            trials,
-            labels,
-            scratch,
-            sums,
-            plan,
-            key,
-            int(max_iter),
-            float(tol),
-            progress,
+        progress = Progress(
+            *advance(
+                data,
+                centres,
+                trials,
+                labels,
+                scratch,
+                sums,
+                plan,
+                key,
+                int(max_iter),
+                float(tol),
+                progress,
+            )
         )
     return centres, labels

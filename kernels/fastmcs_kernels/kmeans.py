@@ -185,7 +185,7 @@ def advance(
     max_iter: int,
     tol: float,
     progress: Progress,
-) -> Progress:
+) -> tuple[bool, int, int, int, float]:
     """Take up to `plan.steps_per_call` steps. At the start, the first trial is the first centre.
 
     It ends on an assignment, so the labels are those of the centres.
@@ -221,4 +221,4 @@ def advance(
             if finished:
                 break
         stage, step = stage + 1, 0
-    return Progress(finished, stage, step, chosen, cost)
+    return finished, stage, step, chosen, cost

@@ -8,6 +8,7 @@ start by two fifths.
 
 from typing import Any
 
+from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -60,4 +61,12 @@ class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         codegen = _LinkingCodegen(self.state.targetctx.codegen())
         self.state.targetctx = self.state.targetctx.subtarget(_internal_codegen=codegen)
-        return super().compile_extra(function)
+        compiled = super().compile_extra(function)
+        # Numba runs Python code to hand over anything else, and crashes if Ctrl-C is pending.
+        result = compiled.signature.return_type
+        parts = result if isinstance(result, types.BaseAnonymousTuple) else [result]
+        if not all(
+            isinstance(part, types.Number | types.Boolean | types.NoneType) for part in parts
+        ):
+            raise TypeError(f"{function.__name__} may return only numbers, not {result}.")
+        return compiled

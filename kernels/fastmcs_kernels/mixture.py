@@ -179,7 +179,7 @@ def advance(
     max_iter: int,
     tol: float,
     progress: Progress,
-) -> Progress:
+) -> tuple[int, int, int, int, float, float]:
     """Take up to `plan.steps_per_call` steps, and write the bound of each iteration that ends."""
     status, iteration, step, repeats, bound, change = progress
     for _ in range(plan.steps_per_call):
@@ -213,4 +213,4 @@ def advance(
             if abs(change) < tol or iteration == max_iter:
                 status = CONVERGED if abs(change) < tol else FINISHED
                 break
-    return Progress(status, iteration, step, repeats, bound, change)
+    return status, iteration, step, repeats, bound, change

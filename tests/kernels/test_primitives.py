@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from fastmcs_kernels import elementary, random, simd
+from fastmcs_kernels import elementary, jit, random, simd
 
 FLOATS = [np.float32, np.float64]
 
@@ -106,3 +106,8 @@ def test_normals_are_standard_and_independent():
     assert stats.kstest(out, "norm").pvalue > 0.01
     first, second = out.reshape(-1, 2).T
     assert abs(np.corrcoef([first[1:], second[1:], first[:-1]]) - np.eye(3)).max() < 0.01
+
+
+def test_a_kernel_may_not_return_what_python_code_must_build():
+    with pytest.raises(TypeError, match="may return only numbers"):
+        jit.serial_kernel(lambda: np.empty(3))()

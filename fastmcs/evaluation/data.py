@@ -13,7 +13,7 @@ from fastmcs._parameters import check_integer
 from fastmcs.evaluation.encoding import USED_ROLES
 from fastmcs.flow.strategy import sorted_counts
 from fastmcs.samplers.smote import SMOTE
-from fastmcs.tables import _library, as_labels, as_table
+from fastmcs.tables import as_labels, as_table, library_of
 from fastmcs.tables.base import Schema
 from fastmcs_kernels.jit import Array
 
@@ -26,7 +26,7 @@ def take_rows(X: Any, rows: Array) -> Any:
         return [X[row] for row in rows.tolist()]
     if issparse(X):
         return X.tocsr()[rows]
-    library = _library(X, "X")
+    library = library_of(X, "X")
     return library.take(X, rows) if library else np.asarray(X)[rows]
 
 

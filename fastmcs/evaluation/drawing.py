@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastmcs._extras import require
-from fastmcs.flow.roles import _position
+from fastmcs.flow.roles import column_position
 from fastmcs.tables import as_table
 from fastmcs.tables.base import Schema
 from fastmcs_kernels.jit import Array
@@ -87,7 +87,7 @@ def numeric_positions(schema: Schema, columns: Any, count: int) -> list[int]:
         return list(schema.numeric[:count].tolist())
     if isinstance(columns, str) or np.shape(columns) != (count,):
         raise ValueError(f"columns must be {count} names or positions, got {columns!r}.")
-    positions = [_position("The plot", column, schema) for column in columns]
+    positions = [column_position("The plot", column, schema) for column in columns]
     for position in positions:
         if position not in schema.numeric:
             raise ValueError(f"The column {schema.names[position]!r} is not numeric.")

@@ -41,7 +41,7 @@ def close_names(name: Any, names: Iterable[Any]) -> str:
     return f"The columns are {shown}{' ...' if len(texts) > 12 else '.'}"
 
 
-def _position(parameter: str, column: Any, schema: Schema) -> int:
+def column_position(parameter: str, column: Any, schema: Schema) -> int:
     """A name comes before a position, which matters for a frame whose names are integers."""
     n_columns = len(schema.names)
     if schema.named and column in schema.names:
@@ -64,7 +64,7 @@ def _positions(parameter: str, columns: Any, schema: Schema) -> list[int]:
                 f"{parameter} is a mask of {len(columns)} columns, but X has {len(schema.names)}."
             )
         return [position for position, chosen in enumerate(columns) if chosen]
-    return [_position(parameter, column, schema) for column in columns]
+    return [column_position(parameter, column, schema) for column in columns]
 
 
 def _interval(column: Any, pair: Any) -> tuple[float, float]:
@@ -121,7 +121,7 @@ class Declarations:
         overrides = {}
         if isinstance(bounds, Mapping):
             for column, pair in bounds.items():
-                position = _position("bounds", column, schema)
+                position = column_position("bounds", column, schema)
                 if roles[position] > Role.INTEGER:
                     raise ValueError(f"bounds names the column {column!r}, which is only copied.")
                 overrides[position] = _interval(column, pair)

@@ -18,7 +18,7 @@ from fastmcs_kernels.jit import Array
 _COLLECT = {"polars": "collect", "duckdb": "pl", "ibis": "to_pyarrow"}
 
 
-def _library(data: Any, name: str) -> Library | None:
+def library_of(data: Any, name: str) -> Library | None:
     """The library of a frame or series. None is imported unless the caller already has."""
     if isinstance(data, np.ndarray | list | tuple):
         return None
@@ -101,7 +101,7 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
 
     A chunk of a larger frame takes the whole's `schema`, which its own values may not show.
     """
-    if library := _library(X, "X"):
+    if library := library_of(X, "X"):
         if len(getattr(X, "shape", ())) != 2:
             raise ValueError("X must be 2-D, rows by columns, but is a series. Pass a frame.")
         if library.indexed:
@@ -133,7 +133,7 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
 
 def as_labels(y: Any) -> Labels:
     """The labels that a caller passed."""
-    if library := _library(y, "y"):
+    if library := library_of(y, "y"):
         return FrameLabels(library, y)
     array = _as_array(y, "y")
     if array.ndim not in (1, 2):
@@ -143,7 +143,7 @@ def as_labels(y: Any) -> Labels:
 
 def extend(values: Any, parents: Array) -> Any:
     """`values`, then those at the positions `parents`, in the same kind of container."""
-    if library := _library(values, "values"):
+    if library := library_of(values, "values"):
         first_row = Rows(library, values).continued(len(values))
         return library.repeat(values, parents, values, first_row)
     if isinstance(values, list | tuple):

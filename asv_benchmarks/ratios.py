@@ -57,6 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("races", nargs="*", help="names of races (default: all)")
     parser.add_argument("--workloads", nargs="+", help="these, or any of workloads.OTHERS")
+    parser.add_argument("--others", action="store_true", help="all of workloads.OTHERS")
     parser.add_argument("--dtype", help="only this dtype")
     parser.add_argument("--budget", type=float, default=0.3, help="seconds of calls per timing")
     options = parser.parse_args()
@@ -65,10 +66,13 @@ def main():
         parser.error(f"no race is called {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in options.races or known:
         race = known[name]
-        possible = [*race.workloads, *(workloads.OTHERS if race.load is workloads.load else ())]
+        general = set(race.workloads) == set(workloads.SHAPES)
+        possible = [*race.workloads, *(workloads.OTHERS if general else ())]
         cases = [
             (workload, dtype)
-            for workload in options.workloads or race.workloads
+            for workload in (
+                workloads.OTHERS if options.others else options.workloads or race.workloads
+            )
             for dtype in race.dtypes
             if workload in possible and options.dtype in (None, dtype)
         ]

@@ -67,6 +67,7 @@ def find_neighbors(classes: Sequence[GrowingClass], needs: Needs) -> Generator[P
             numbers = np.where(rows < 0, -1, growing.row_numbers[rows])
             start.append(Neighbors(own.squared[:, :n_nearest].copy(), numbers))
             seekers.append(_Seeker(growing.geometry, search, growing.row_numbers))
+        del search, own
     if not seekers:
         return
     found = yield Pass("neighbours", start, partial(_seek, seekers), _merge)

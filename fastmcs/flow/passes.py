@@ -41,6 +41,7 @@ def run(passes: Generator[Pass, Any, T], fold: Callable[[Pass], Any]) -> T:
             result: T = stop.value
             return result
         state = fold(wanted)
+        del wanted  # Frees its search before the plans are built.
 
 
 def fold_in_memory(table: Table, labels: Labels, verbose: bool, wanted: Pass) -> Any:

@@ -18,11 +18,13 @@ MAX_PAPER_COLUMNS = 2_000
 _SUPPORT_POWER = 0.6
 
 
-def _two_hops(own: Array) -> Array:
-    """Each row's neighbours, then the farthest two of each of theirs.
+def _partners(own: Array, two_hops: bool) -> Array:
+    """Each row's neighbours, then with `two_hops` the farthest two of each of theirs.
 
     That reaches as far as a longer search would, at no cost, and never leaves a closed cluster.
     """
+    if not two_hops:
+        return own.copy()
     far = own[:, -2:].copy().take(own, axis=0)
     np.copyto(far, own[:, :, None], where=far == np.arange(len(own))[:, None, None])
     return np.hstack([own, far.reshape(len(own), -1)])
@@ -92,13 +94,12 @@ class MCSGMM(Sampler):
     def _design(self, growing: GrowingClass) -> Design:
         ratios = np.empty(growing.size)
         distance_ratios(growing.nearest_squared, growing.foreign, ratios)
-        robust, own = self.variant == "robust", growing.own
+        robust = self.variant == "robust"
         if robust:
             # The ratio alone is highest for a stray row deep inside another class.
             ratios *= ((~growing.foreign).sum(axis=1) + 0.5) ** _SUPPORT_POWER
-            own = _two_hops(own)
         if not growing.varies.any():
-            return Design(weights=ratios, partners=own)
+            return Design(weights=ratios, partners=_partners(growing.own, robust))
 
         # 1. Gaussians for the class and for the rest.
         sides = standardise(growing)
@@ -125,8 +126,8 @@ class MCSGMM(Sampler):
         )
 
         # 4. Partners, for the cells that are interpolated and not drawn.
-        rules = overlap.rules[:, sides.varies]
-        interpolates, on_border = (rules == INTERPOLATE).any(axis=1), (rules == BORDER).any(axis=1)
+        interpolates = ((overlap.rules == INTERPOLATE) & sides.varies).any(axis=1)
+        on_border = (overlap.rules == BORDER).any(axis=1)
         if robust:
             interpolates |= on_border
             design.factors = sides.in_units(self.smoothing * gaussians.factors)
@@ -135,5 +136,7 @@ class MCSGMM(Sampler):
             second = growing.foreign[:, 0] & ~growing.foreign[:, :2].all(axis=1)
             nearest = growing.nearest[np.arange(growing.size), second.astype(int)]
             design.border = np.where(on_border, nearest, -1)
-        design.partners = np.where(interpolates[:, None], own, -1)
+        del sides
+        design.partners = _partners(growing.own, robust)
+        design.partners[~interpolates] = -1
         return design

@@ -19,7 +19,7 @@ bench: .venv-bench/ready
 
 # Runs each asv benchmark once, on its smallest case.
 bench-check: .venv-bench/ready
-	.venv-bench/bin/asv machine --yes
+	cd asv_benchmarks && ../.venv-bench/bin/asv machine --yes >/dev/null
 	cd asv_benchmarks && FASTMCS_BENCH=quick ../.venv-bench/bin/asv run --python=same --quick --dry-run --show-stderr
 
 reproduce: .venv-bench/ready

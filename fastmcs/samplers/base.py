@@ -139,7 +139,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
 
     def _threads(self, n_cells: int) -> AbstractContextManager[None]:
         # A job this small gains nothing from threads, and waits for them when cores are busy.
-        return use_threads(1 if self.n_jobs is None and n_cells < 2**15 else self.n_jobs)
+        return use_threads(1 if self.n_jobs is None and n_cells < 2**17 else self.n_jobs)
 
     def _state(self) -> Fitted:
         if not self.__sklearn_is_fitted__():

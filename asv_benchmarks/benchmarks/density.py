@@ -6,7 +6,7 @@ import logging
 import fastmcs
 
 from . import workloads
-from .race import Race
+from .race import Race, grid
 
 N_QUERIES = 2_000
 
@@ -76,7 +76,7 @@ class PDFOS(pdfos.suite()): ...
 
 
 class BandwidthSearch:
-    params = (list(workloads.SHAPES), ["lscv", "loo-likelihood"])
+    params = grid(workloads.SHAPES, ["lscv", "loo-likelihood"])
     param_names = ("workload", "bandwidth")
     timeout = 600
 

@@ -6,7 +6,7 @@ import fastmcs
 from fastmcs.neighbors import NeighborSearch
 
 from . import workloads
-from .race import Race
+from .race import Race, grid
 
 K = 6
 
@@ -52,7 +52,7 @@ class KNeighbors(KNEIGHBORS.suite()):
 class WithinClass:
     """The search that bounds SMOTE: the minority's rows among themselves."""
 
-    params = (list(workloads.SHAPES), [0, 4])
+    params = grid(workloads.SHAPES, [0, 4])
     param_names = ("workload", "categorical columns")
 
     def setup(self, workload, categorical):

@@ -7,6 +7,12 @@ from dataclasses import dataclass, field
 from . import workloads
 
 
+def grid(*axes):
+    """asv's `params`. The quick profile only shows that a benchmark runs, so it takes one case."""
+    first = 1 if os.environ.get("FASTMCS_BENCH") == "quick" else None
+    return tuple(list(axis)[:first] for axis in axes)
+
+
 @dataclass(frozen=True)
 class Race:
     """Our call and its peers' on the same data.
@@ -29,11 +35,9 @@ class Race:
     def suite(self):
         """The base of an asv class that tracks our time and peak memory."""
         race = self
-        # The quick profile only shows that a benchmark runs.
-        first = 1 if os.environ.get("FASTMCS_BENCH") == "quick" else None
 
         class Suite:
-            params = (list(race.workloads[:first]), list(race.dtypes[:first]))
+            params = grid(race.workloads, race.dtypes)
             param_names = ("workload", "dtype")
             timeout = 600
 

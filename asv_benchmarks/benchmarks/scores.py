@@ -15,6 +15,7 @@ import fastmcs
 from fastmcs.metrics import g_mean_score
 
 from . import workloads
+from .race import grid
 
 SEEDS = range(5)
 
@@ -53,7 +54,7 @@ class _Shortfall:
 
 
 class SamplerScores(_Shortfall):
-    params = (["MCSGMM", "PDFOS", "SMOTE", "ADASYN"], ["clusters", "digits"])
+    params = grid(["MCSGMM", "PDFOS", "SMOTE", "ADASYN"], ["clusters", "digits"])
 
     def fit(self, sampler, X, y):
         X, y = sampler.fit_resample(X, y)
@@ -61,7 +62,7 @@ class SamplerScores(_Shortfall):
 
 
 class ClassifierScores(_Shortfall):
-    params = (
+    params = grid(
         ["PSOOFSClassifier", "LOOAUCClassifier", "KMeansWLSEClassifier"],
         ["clusters", "digits"],
     )

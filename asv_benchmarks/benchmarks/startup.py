@@ -6,6 +6,8 @@ import sys
 import tempfile
 import time
 
+from .race import grid
+
 BASELINE = "import numba, sklearn.base"
 FIRST_CALL = """
 import numpy as np
@@ -23,7 +25,7 @@ def seconds(script, **environment):
 
 
 class StartUp:
-    params = (SAMPLERS[: 1 if os.environ.get("FASTMCS_BENCH") == "quick" else None],)
+    params = grid(SAMPLERS)
     param_names = ("sampler",)
     unit = "seconds"
     timeout = 300

@@ -7,7 +7,7 @@ import numpy as np
 import fastmcs
 
 from . import workloads
-from .race import Race
+from .race import Race, grid
 
 LIBRARIES = ("pandas", "polars", "arrow")
 
@@ -97,7 +97,7 @@ class ArrowTable(against_array("ArrowTable", "arrow").suite()): ...
 class Levels:
     """Time and memory should not depend on the number of levels."""
 
-    params = (LIBRARIES, ["category", "str"], [5, 50_000])
+    params = grid(LIBRARIES, ["category", "str"], [5, 50_000])
     param_names = ("library", "text", "levels")
 
     def setup(self, library, text, levels):

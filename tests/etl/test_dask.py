@@ -89,8 +89,8 @@ def test_types_come_from_the_partitions_and_not_from_meta():
 def test_rows_are_drawn_only_when_asked_for(monkeypatch):
     drawn, sample = [], Fitted.sample
     monkeypatch.setattr(Fitted, "sample", lambda *args: drawn.append(len(args[1])) or sample(*args))
-    sampler, lazy = SMOTE(sampling_strategy={"fraud": 10**9}), dd.from_pandas(FRAME, npartitions=3)
-    result = fit_resample(sampler, lazy, target="label", only_synthetic=True)
+    sampler, lazy = SMOTE(sampling_strategy={"fraud": 10**5}), dd.from_pandas(FRAME, npartitions=3)
+    result = fit_resample(sampler, lazy, target="label", only_synthetic=True, partition_rows=5_000)
     assert drawn == []
     assert set(result.partitions[-1].compute().label) == {"fraud"}
     assert len(drawn) == 1

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import uuid
 from itertools import pairwise
@@ -26,17 +27,18 @@ def dtypes_as_given():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            local_directory=tmp_path_factory.mktemp("workers"),
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=tmp_path_factory.mktemp("workers"),
+    )
+    with Client(cluster, set_as_default=False) as client:
         yield client
+    # After losing a worker, some releases of distributed never finish closing.
+    with contextlib.suppress(TimeoutError):
+        cluster.close(timeout=30)
 
 
 def awkward_partitions():

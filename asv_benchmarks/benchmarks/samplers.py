@@ -1,6 +1,7 @@
 """The samplers' `fit_resample` on arrays."""
 
 import importlib
+import os
 
 import fastmcs
 
@@ -25,7 +26,7 @@ def smote_variants_safe_level(X, y):
     import smote_variants
 
     logging.getLogger("smote_variants").setLevel(logging.ERROR)
-    return smote_variants.Safe_Level_SMOTE(random_state=0, n_jobs=-1).sample(X, y)
+    return smote_variants.Safe_Level_SMOTE(random_state=0, n_jobs=os.cpu_count()).sample(X, y)
 
 
 def pyloras(X, y):

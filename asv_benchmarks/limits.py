@@ -15,7 +15,11 @@ from asv_benchmarks.benchmarks import workloads
 from asv_benchmarks.ratios import best_time
 
 SAMPLERS = ("SMOTE", "MCSGMM", "PDFOS")
-seconds = partial(best_time, budget=0.5)
+
+
+def seconds(call):
+    call()
+    return best_time(call, budget=0.6)
 
 
 def resample(name, X, y, **parameters):
@@ -94,7 +98,6 @@ def scaling():
     }
 
     def row(name, call):
-        call(X, y)
         one, two = (seconds(partial(call, X, y, n_jobs=n_jobs)) for n_jobs in (1, 2))
         return name, f"{one / two:.2f}", f"{seconds(partial(call, *many, n_jobs=2)) / two:.1f}"
 

@@ -84,8 +84,9 @@ def _deviations(mixture: Mixture) -> Array:
 
 def _fit_side(rows: Array, most: int, diagonal: bool, key: int) -> Mixture:
     count = max(min(len(rows) // (2 * rows.shape[1] + 10), most), 1)
+    max_iter = 30 if count > 1 else 0  # One Gaussian is fitted by its start.
     return fit_mixture(
-        rows, count, diagonal=diagonal, ridge=_RIDGE, max_iter=30, tol=_TOLERANCE, key=key
+        rows, count, diagonal=diagonal, ridge=_RIDGE, max_iter=max_iter, tol=_TOLERANCE, key=key
     )
 
 
@@ -129,10 +130,7 @@ def fit_per_side(sides: Sides, most: int, key: int) -> Gaussians:
 def fit_unlabelled(sides: Sides, n_rest: int) -> Gaussians:
     """The paper's variant: two Gaussians on all rows, started from the two sides."""
     rows, rest = sides.rows, sides.rest
-    starts = [
-        fit_mixture(side, 1, diagonal=False, ridge=_RIDGE, max_iter=1, tol=0.0)
-        for side in (rows, rest)
-    ]
+    starts = [_fit_side(side, 1, False, 0) for side in (rows, rest)]
     start = make_mixture(
         np.full(2, 0.5),
         np.concatenate([side.means for side in starts]),

@@ -6,6 +6,7 @@ though only the last copy runs. Here the inner layers are only linked, which sho
 start by two fifths.
 """
 
+import gc
 from typing import Any
 
 from numba.core import types
@@ -61,7 +62,14 @@ class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         codegen = _LinkingCodegen(self.state.targetctx.codegen())
         self.state.targetctx = self.state.targetctx.subtarget(_internal_codegen=codegen)
-        compiled = super().compile_extra(function)
+        # Compiling makes millions of objects, and looking for cycles would take a fifth of it.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            compiled = super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
         # Numba runs Python code to hand over anything else, and crashes if Ctrl-C is pending.
         result = compiled.signature.return_type
         parts = result if isinstance(result, types.BaseAnonymousTuple) else [result]

@@ -54,7 +54,7 @@ SAVED = {
     "all quoted": (text(quoting=csv.QUOTE_ALL), {}),
     "spaces after commas": (text().replace(",", ", "), {}),
     "spaces and quotes": (text(quoting=csv.QUOTE_ALL).replace(",", ", "), {}),
-    "trailing delimiter": (text(lineterminator=",\n"), {}),
+    "trailing delimiter": (text().replace("\n", ",\n"), {}),
     "blank rows": ("\n\n" + with_line("\n   \n,,,,,,,,\n,,") + "\n\n", {}),
     "title": ("Payments, 2024\n\n" + text(), {}),
     "title with CRLF": (("Payments\n\n" + text()).replace("\n", "\r\n"), {}),

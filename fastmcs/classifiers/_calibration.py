@@ -48,8 +48,10 @@ def fit_calibrator(scores: Array, codes: Array, weights: Array | None, method: s
     with config_context(enable_metadata_routing=False), one_blas_thread():
         if method == "sigmoid" and scores.shape[1] > 1:
             # A sigmoid for each class, renormalised, would miss the prevalence by points.
-            softmax = make_pipeline(StandardScaler(), LogisticRegression(C=10, max_iter=1_000))
-            return softmax.fit(scores, codes, logisticregression__sample_weight=weights)
+            softmax = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
+            # Tenfold weights give a tenth of the penalty, whose name differs between releases.
+            tenfold = 10 * (np.ones(len(codes)) if weights is None else weights)
+            return softmax.fit(scores, codes, logisticregression__sample_weight=tenfold)
         rows = np.arange(len(codes))
         calibrator = CalibratedClassifierCV(_Scores(), method=method, cv=[(rows, rows)])
         return calibrator.fit(scores, codes, sample_weight=weights)

@@ -36,7 +36,7 @@ _OPTIONS = {
 }
 _NOT_DRAWN = {
     "Categories": ("category",),
-    "Copied": ("copied", "passthrough", "large integer", "row counter"),
+    "Copied": ("copied", "passthrough", "large integer", "id"),
 }
 #: The library's words for things, and the command's.
 _WORDING = {
@@ -136,7 +136,7 @@ def _parse_parameters(
 
 def _sampler(method: str, own: dict[str, Any], **shared: Any) -> Any:
     sampler = getattr(fastmcs, METHODS[method])(**shared)
-    known = [name for name in sampler.get_params() if name not in _OPTIONS]
+    known = [name for name in sampler.get_params() if name not in (*_OPTIONS, "constraint")]
     if unknown := [name for name in own if name not in known]:
         raise click.UsageError(
             f"{method} has no parameter {unknown[0]!r}, only {', '.join(known)}."

@@ -77,6 +77,7 @@ def fit_resample(
     -------
     dask.dataframe.DataFrame
         The partitions of `frame`, then the synthetic ones, which the workers draw when needed.
+        With new rows, the index is 0, 1, 2 ..., as in memory.
 
     Examples
     --------
@@ -129,5 +130,5 @@ def fit_resample(
     drawn = _calls(
         partial(layout.draw, fitted), [(start, start + size) for start in range(0, total, size)]
     )
-    parts = drawn if only_synthetic else [*partitions, *drawn]
-    return dd.from_delayed(parts, meta=frame._meta, verify_meta=False)
+    real = [] if only_synthetic else _calls(layout.relabel, [part[:2] for part in filled])
+    return dd.from_delayed([*real, *drawn], meta=layout.relabel(frame._meta, 0), verify_meta=False)

@@ -118,6 +118,8 @@ def resample_file(
     from fastmcs.etl.streaming import Stream
 
     check_sampler(sampler)
+    if sampler.constraint is not None:
+        require("pandas", "dask")
     flags = {"only_synthetic": only_synthetic, "provenance": provenance, "overwrite": overwrite}
     flags = {name: check_flag(name, value) for name, value in flags.items()}
     check_choice("similar_labels", similar_labels, classes.SIMILAR_LABELS)

@@ -98,6 +98,11 @@ class Layout:
         with use_threads(self.n_jobs):
             return wanted.step(wanted.start, Chunk(table, labels, first_row))
 
+    @staticmethod
+    def relabel(partition: pd.DataFrame, first_row: int) -> pd.DataFrame:
+        """A partition of real rows, with their positions as the index."""
+        return partition.set_axis(pd.RangeIndex(first_row, first_row + len(partition)))
+
     def draw(self, fitted: Fitted, start: int, stop: int) -> pd.DataFrame:
         """One partition of synthetic rows."""
         with use_threads(self.n_jobs):

@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ Write = Callable[[pa.Table], None]
 def _with_provenance(rows: pa.Table, synthetic: bool, parents: Array) -> pa.Table:
     flagged = rows.append_column(PROVENANCE[0], pa.repeat(synthetic, len(rows)))
     return flagged.append_column(PROVENANCE[1], pa.array(parents, pa.int64()))
+
+
+def _on_pandas(constraint: Callable[[Any], Any], rows: pa.Table) -> Any:
+    """So that one constraint serves a frame in memory, a file and Dask."""
+    return constraint(rows.to_pandas(ignore_metadata=True))
 
 
 class Stream:
@@ -97,7 +103,11 @@ class Stream:
         job = self._sampler._begin(self._schema, counts)
         copied = [name in (*self._source.copied, self._within) for name in self._schema.names]
         roles = np.where(copied, Role.PASSTHROUGH.value, job.declarations.roles)
-        return replace(job, declarations=replace(job.declarations, roles=roles))
+        declarations = replace(
+            job.declarations, roles=roles, declared=job.declarations.declared | copied
+        )
+        constraint = job.constraint and partial(_on_pandas, job.constraint)
+        return replace(job, declarations=declarations, constraint=constraint)
 
     def fit(self, write_real: Write | None) -> None:
         """Answer all groups' passes with one read for each, the first of which also copies."""

@@ -168,7 +168,7 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{count:,} of {label!r}" for label, count in self.counts.items())
+        counts = ", ".join(f"{count:,} in class {label!r}" for label, count in self.counts.items())
         lines = [f"Rows: {counts}. Folds: {self.n_folds}. Seed: {self.seed}."]
         if self.left_out:
             columns = ", ".join(f"{name!r} ({role})" for name, role in self.left_out.items())

@@ -5,19 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from fastmcs.flow.growing import GrowingClass
+from fastmcs.flow.space import NO_QUANTILES, Space
 from fastmcs_kernels.blend import Blend
-from fastmcs_kernels.cells import padded
 from fastmcs_kernels.choice import Choice, alias_table
 from fastmcs_kernels.draws import Recipe
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.identities import Identities
+from fastmcs_kernels.jit import Array, read_only
 from fastmcs_kernels.noise import Noise, make_noise
 from fastmcs_kernels.overlap import Overlap
 from fastmcs_kernels.simd import aligned_zeros
 
-_NO_ROWS = np.empty(0, np.int64)
-_NO_NOISE = Noise(np.empty((0, 0, 0)), _NO_ROWS, _NO_ROWS)
-_NO_OVERLAP = Overlap(np.empty((0, 0)), np.empty((0, 0, 0)), _NO_ROWS)
-_NO_BLEND = Blend(np.empty((0, 0), np.int64), np.empty(0), 0)
+_NO_ROWS, _NO_STEPS = read_only((np.empty(0, np.int64), np.empty((0, 0, 2))))
+_NO_ALIAS = read_only((np.empty(0), _NO_ROWS))
+_NO_NOISE = read_only(Noise(np.empty((0, 0, 0)), _NO_ROWS, _NO_ROWS))
+_NO_OVERLAP = read_only(Overlap(np.empty((0, 0)), np.empty((0, 0, 0)), _NO_ROWS))
+_NO_BLEND = read_only(Blend(np.empty((0, 0), np.int64), np.empty(0), 0))
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Design:
     redraws some cells. The columns' roles and bounds apply afterwards, whatever the sampler.
     """
 
+    #: Where `pull`, `factors`, `overlap` and `blend` are measured; by default the input's units.
+    space: Space | None = None
     #: (m,): each row's weight as a parent.
     weights: Array | None = None
     #: (m, k): each parent's partners, numbered as in `GrowingClass.nearest`; -1 for none.
@@ -52,12 +57,15 @@ class Design:
     #: The same for each drawn column, as arrays whose last axis is d long.
     column_findings: dict[str, Array] = field(default_factory=dict)
 
-    def recipe(self, key: int, rows: Array, size: int, columns: Array, drawn: Array) -> Recipe:
-        """The recipe over padded `rows`, of which the first `size` are the class's.
-
-        `columns` is as in `Recipe`, and `drawn` gives the positions of the drawn columns.
-        """
-        width = padded(rows.shape[1])
+    def recipe(self, growing: GrowingClass, identities: Identities) -> Recipe:
+        """The draw kernel's form of this design."""
+        values, size, drawn = growing.values, growing.size, growing.drawn
+        rows = values.free if self.space is None else self.space.free
+        width = rows.shape[1]
+        if len(growing.foreign_cells):
+            others = np.zeros((len(growing.foreign_cells), width))
+            others[:, : growing.foreign_cells.shape[1]] = growing.foreign_cells
+            rows = np.concatenate([rows, values.blank(others)])
 
         def widen(array: Array) -> Array:
             wide = aligned_zeros((*array.shape[:-1], width))
@@ -71,16 +79,14 @@ class Design:
         if self.pull is not None:
             partners, steps = np.full((size, 1), len(rows)), np.full((size, 1, 2), self.pull[1])
             rows = np.vstack([rows, widen(self.pull[0])])
-        threshold, alias = (
-            (np.empty(0), _NO_ROWS) if self.weights is None else alias_table(self.weights)
-        )
+        threshold, alias = _NO_ALIAS if self.weights is None else alias_table(self.weights)
         choice = Choice(
-            key,
+            growing.key,
             threshold,
             alias,
             np.full((size, 1), -1) if partners is None else np.ascontiguousarray(partners),
             or_empty(self.n_partners),
-            np.empty((0, 0, 2)) if steps is None else steps,
+            _NO_STEPS if steps is None else steps,
             or_empty(self.border),
         )
         noise, overlap, blend = _NO_NOISE, _NO_OVERLAP, _NO_BLEND
@@ -92,4 +98,6 @@ class Design:
             overlap = Overlap(widen(rules), widen(gaussians), pair)
         if self.blend is not None:
             blend = self.blend._replace(deviations=widen(self.blend.deviations))
-        return Recipe(rows, columns, choice, noise, overlap, blend)
+        quantiles = NO_QUANTILES if self.space is None else self.space.quantiles
+        cells = rows, values.as_parents(), values.rules, quantiles, identities
+        return Recipe(*cells, choice, noise, overlap, blend)

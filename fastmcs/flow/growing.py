@@ -8,12 +8,13 @@ import numpy as np
 
 from fastmcs.flow.roles import Columns, Role
 from fastmcs.flow.survey import Part
+from fastmcs.flow.values import Values, read_padded
 from fastmcs.neighbors import Neighbors, NeighborSearch
 from fastmcs.tables.base import Table
-from fastmcs_kernels.cells import Cells, matrix_cells, padded
+from fastmcs_kernels.cells import matrix_cells
 from fastmcs_kernels.jit import Array
-from fastmcs_kernels.simd import aligned_zeros
-from fastmcs_kernels.survey import dominant_values, gather
+from fastmcs_kernels.survey import FACTOR, FILL, SHIFT, gather
+from fastmcs_kernels.tally import N_VALID, USUAL_LOW
 
 
 class Needs(NamedTuple):
@@ -73,27 +74,17 @@ class GrowingClass:
         self.row_numbers = kept.row_numbers[self.members]
         self._table = kept.table if self.size == len(kept.table) else kept.table.take(self.members)
         self._everyone = np.arange(self.size)
-        self._roles = columns.roles[columns.schema.numeric]
-        n_numeric = len(self._roles)
-        #: (m, padded numeric columns), NaN where missing.
-        self.cells = aligned_zeros((self.size, padded(n_numeric)))
-        gather(self._table.cells(), self._everyone, None, self.cells)
-        tally = np.empty((3, self.cells.shape[1]))
-        dominant_values(self.cells, tally)
-        self.dominant, n_dominant, self._n_present = tally[:, :n_numeric]
-        self._varies = n_dominant < self._n_present
+        self._roles, self.values = columns.numeric_roles, Values(self._table, columns)
         #: Positions among the numeric columns.
-        self.drawn = ((self._roles <= Role.INTEGER.value) & (self._n_present > 0)).nonzero()[0]
+        self.drawn = self._with_values(Role.INTEGER)
         self.fallbacks: list[str] = []
         self.own = self.nearest = np.empty((self.size, 0), np.int64)
         self.nearest_squared = np.empty((self.size, 0))
         #: The row numbers and numeric cells of the rest's rows that can be partners.
-        self.foreign_numbers, self.foreign_cells = self.members[:0], np.empty((0, n_numeric))
+        self.foreign_numbers, self.foreign_cells = self.members[:0], np.empty((0, len(self._roles)))
 
-    @property
-    def varies(self) -> Array:
-        """Which drawn columns have more than one value in the class."""
-        return self._varies[self.drawn]
+    def _with_values(self, last: Role) -> Array:
+        return np.asarray(((self._roles <= last.value) & (self.values.n_valid > 0)).nonzero()[0])
 
     @property
     def foreign(self) -> Array:
@@ -110,68 +101,55 @@ class GrowingClass:
     @property
     def identical(self) -> bool:
         """Whether the rows agree in every column that distances use."""
-        if (self._varies & (self._roles <= Role.FLAG.value)).any():
+        if (self.values.varies & (self._roles <= Role.FLAG.value)).any():
             return False
-        return bool((self._codes == self._codes[0]).all())
+        return bool((self.codes == self.codes[0]).all())
 
     @property
-    def ranges(self) -> Array:
-        """The range of each drawn column over all rows."""
-        low, high = self.columns.observed[:, self.drawn]
-        return np.asarray(high - low)
-
-    def rows(self) -> Array:
-        """(m, d): the drawn columns, with the class's median for a missing value."""
-        return self._filled(self._table.cells(), self._everyone)
+    def all_kept(self) -> bool:
+        """Whether every cell of the drawn columns is one that a new row keeps."""
+        values = self.values
+        return bool(values.altered[self.drawn].all() and np.isnan(values.free[:, self.drawn]).all())
 
     def rest(self) -> Array:
-        """The sampled rows that are not of the class, in the form of `rows`."""
+        """The numeric cells of the sampled rows that are not of the class, padded."""
         others = self._locate(self._kept.sampled)[1].nonzero()[0]
-        return self._filled(matrix_cells(self._kept.sample), others)
+        return read_padded(matrix_cells(self._kept.sample), others)
 
     def _locate(self, row_numbers: Array) -> tuple[Array, Array]:
         """Each row's position in the class, and whether it has none."""
         at = np.minimum(self.row_numbers.searchsorted(row_numbers), self.size - 1)
         return at, self.row_numbers[at] != row_numbers
 
-    def _filled(self, cells: Cells, rows: Array) -> Array:
-        mapping = self._mapping[:, self.drawn] if self.columns.gaps.any() else None
-        return gather(cells.select(self.drawn), rows, mapping)
-
-    @cached_property
-    def _mapping(self) -> Array:
-        """For all numeric columns: medians for gaps, no shift and no scale."""
-        mapping = np.zeros((3, len(self._roles)))
-        mapping[2] = 1
-        if self.columns.gaps.any():
-            used = (self._roles <= Role.FLAG.value) & (self._n_present > 0)
-            gappy = (used & self.columns.gaps).nonzero()[0]
-            mapping[0, gappy] = np.nanmedian(self.cells[:, gappy], axis=0)
-        return mapping
-
     @cached_property
     def geometry(self) -> Geometry:
-        numeric = ((self._roles <= Role.FLAG.value) & (self._n_present > 0)).nonzero()[0]
-        mapping = self._mapping[:, numeric]
+        columns, numeric = self.columns, self._with_values(Role.FLAG)
+        mapping = columns.mapping()[:, numeric]
+        incomplete = columns.described[N_VALID, numeric] < self.size + self.n_rest
+        if incomplete.any():
+            ascending = np.sort(self.values.valid[:, numeric[incomplete]], axis=0)
+            count = self.values.n_valid[numeric[incomplete]].astype(np.int64)
+            middle = np.take_along_axis(ascending, np.array([(count - 1) // 2, count // 2]), axis=0)
+            mapping[FILL, incomplete] = middle.mean(axis=0)
         if self._scale:
-            low, high = self.columns.observed[:, numeric]
-            mapping[1] = low
-            mapping[2] = 1 / np.maximum(high - low, 1e-300)
+            mapping[SHIFT] = columns.described[USUAL_LOW, numeric]
+            mapping[FACTOR] = 1 / np.maximum(columns.ranges[numeric], 1e-300)
         categorical = (self.columns.roles == Role.CATEGORY.value).nonzero()[0].tolist()
         return Geometry(numeric, mapping, tuple((at, self._table.levels(at)) for at in categorical))
 
     @cached_property
-    def _codes(self) -> Array:
+    def codes(self) -> Array:
+        """(m, categorical columns): each cell's level."""
         return self.geometry.codes(self._table)
 
     def search(self) -> NeighborSearch:
         """A search for the nearest rows to the class's own."""
         points, mismatch = self.geometry.points(self._table, self._everyone), 1.0
-        if self._codes.size and points.size:
+        if self.codes.size and points.size:
             # Categories must count for something even where most numeric columns are constant.
-            variances = points.var(axis=0) * self._varies[self.geometry.numeric]
+            variances = points.var(axis=0) * self.values.varies[self.geometry.numeric]
             mismatch = float(np.median(variances) or variances.mean() or 1.0)
-        return NeighborSearch(points, self._codes, mismatch)
+        return NeighborSearch(points, self.codes, mismatch)
 
     def warn_of_copies(self, cause: str) -> None:
         """Say, in a warning and in the report, why the new rows are only copies."""

@@ -4,9 +4,12 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
+from fastmcs.flow.advice import warn_of_copied_columns
 from fastmcs.flow.design import Design
 from fastmcs.flow.fitted import Fitted
 from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.flow.identities import sample_size
+from fastmcs.flow.ids import IdSearch
 from fastmcs.flow.nearest import find_neighbors
 from fastmcs.flow.passes import Pass
 from fastmcs.flow.plan import Plan
@@ -24,6 +27,7 @@ class Job:
     needs: Needs
     declarations: Declarations
     scale: bool
+    constraint: Callable[[Any], Any] | None
     seed: int
     counts: dict[Any, int]
     added: dict[Any, int]
@@ -36,12 +40,19 @@ class Job:
             for number, label in enumerate(self.counts)
             if self.added.get(label)
         }
-        sampled = sample_rows(n_rows, self.needs.sample, make_key(self.seed, "sample"))
-        checked = declared.roles[declared.schema.numeric] != Role.PASSTHROUGH.value
-        surveyor = Surveyor(tuple(keys), sampled, checked, mirror)
-        survey = yield Pass("survey", Survey(), surveyor, Survey.merge)
-        columns, kept = declared.settle(survey.facts), survey.kept()
+        schema, size = declared.schema, self.needs.sample
+        if keys and declared.by_value:
+            size = max(size, sample_size(len(schema.numeric), min(map(self.counts.__getitem__, keys))))
+        sampled = sample_rows(n_rows, size, make_key(self.seed, "sample"))
+        checked = declared.roles[schema.numeric] != Role.PASSTHROUGH.value
+        ids = IdSearch(declared.may_be_ids(), n_rows)
+        surveyor = Surveyor(tuple(keys), sampled, checked, mirror, ids)
+        survey = yield Pass("survey", Survey(None, {}, ()), surveyor, surveyor.merge)
+        kept, distinct = survey.kept(), ids.distinct_columns(survey.samples, survey.tallies)
+        columns = declared.settle(survey.tallies, distinct, kept.table)
         del survey
+        if len(schema.numeric) < len(schema.names):
+            warn_of_copied_columns(kept.table, ~declared.declared & (columns.roles != Role.ID.value))
 
         classes = [
             GrowingClass(label, key, kept, columns, n_rows, self.scale)
@@ -57,8 +68,12 @@ class Job:
             elif growing.identical:
                 growing.warn_of_copies("only identical rows")
                 continue
+            elif growing.all_kept:
+                growing.warn_of_copies("only cells at point masses")
             varied.append(growing)
         yield from find_neighbors(varied, self.needs)
 
         plans = tuple(Plan.build(g, self.design(g) if g in varied else Design()) for g in classes)
-        return Fitted(self.seed, self.counts, self.added, columns, plans, kept.table, kept.labels)
+        return Fitted(
+            self.seed, self.counts, self.added, columns, plans, kept.table, kept.labels, self.constraint
+        )

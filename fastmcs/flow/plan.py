@@ -7,15 +7,10 @@ import numpy as np
 
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass
-from fastmcs.flow.roles import Role
+from fastmcs.flow.identities import NO_IDENTITIES, find_identities
 from fastmcs_kernels import draws
 from fastmcs_kernels.choice import CREDITED, PARENT, choices
 from fastmcs_kernels.jit import Array
-from fastmcs_kernels.simd import aligned_zeros
-
-_TREATMENTS = np.full(len(Role), draws.FROM_PARENT)
-_TREATMENTS[[Role.CONTINUOUS, Role.INTEGER]] = draws.DRAWN, draws.ROUNDED
-_TREATMENTS[[Role.FLAG, Role.CATEGORY]] = draws.FROM_DONOR
 
 
 class Provenance(NamedTuple):
@@ -55,20 +50,18 @@ class Plan:
 
     @classmethod
     def build(cls, growing: GrowingClass, design: Design) -> "Plan":
-        settled, rows = growing.columns, growing.cells
-        roles = settled.roles[settled.schema.numeric]
-        used = slice(len(roles))
-        if len(growing.foreign_cells):
-            rows = np.concatenate([rows, np.zeros((len(growing.foreign_cells), rows.shape[1]))])
-            rows[growing.size :, used] = growing.foreign_cells
-        columns = aligned_zeros((4, rows.shape[1]))
-        columns[draws.TREATMENT] = draws.DRAWN
-        columns[draws.LOW : draws.HIGH + 1, used] = settled.bounds
-        columns[draws.KEPT, used] = growing.dominant if settled.by_value else np.nan
-        columns[draws.TREATMENT, used] = _TREATMENTS[roles]
+        # Interpolation alone keeps every identity, so plain columns need no search for them.
+        at_risk = (
+            design.space is not None
+            or design.factors is not None
+            or growing.columns.given_bounds
+            or len(growing.foreign_cells)
+            or growing.values.altered.any()
+        )
+        searched = growing.columns.by_value and at_risk
         return cls(
             growing.label,
-            design.recipe(growing.key, rows, growing.size, columns, growing.drawn),
+            design.recipe(growing, find_identities(growing) if searched else NO_IDENTITIES),
             growing.members,
             np.concatenate([growing.row_numbers, growing.foreign_numbers, [-1]]),
             growing.drawn,
@@ -77,8 +70,8 @@ class Plan:
             design.column_findings,
         )
 
-    def provenance(self, start: int, stop: int) -> Provenance:
-        """That of the class's synthetic rows `start` to `stop`."""
-        rows, steps = choices(self.recipe.choice, start, stop)
+    def provenance(self, numbers: range | Array) -> Provenance:
+        """The provenance of the class's synthetic rows with these numbers or tickets."""
+        rows, steps = choices(self.recipe.choice, numbers)
         partners = self.row_numbers[rows[CREDITED]]
         return Provenance(self.row_numbers[rows[PARENT]], partners, steps * (partners >= 0))

@@ -1,20 +1,17 @@
 """What a sampler did."""
 
 import copy
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
+from fastmcs.flow.closeness import closeness, real_and_new
 from fastmcs.flow.fitted import Fitted
 from fastmcs.flow.plan import Plan
-from fastmcs.flow.roles import Role
-from fastmcs_kernels.cells import column_cells
-from fastmcs_kernels.draws import KEPT, draw
-
-#: The share of cells out of bounds is counted on at most this many of a class's new cells.
-_CELLS_CHECKED = 2_000_000
-_NAMES_SHOWN = 12
+from fastmcs.flow.roles import Columns, Role
+from fastmcs.flow.summary import summarise
+from fastmcs_kernels import identities, rules, scores
+from fastmcs_kernels.tally import N_LEVELS, N_VALID, PRESENT
 
 
 def plain(value: Any) -> Any:
@@ -34,15 +31,44 @@ def _key(key: Any) -> Any:
     return str(key) if isinstance(key, tuple) else plain(key)
 
 
-def _describe(plan: Plan, n_added: int, names: list[Any]) -> dict[str, Any]:
-    drawn = [names[at] for at in plan.drawn]
-    n_checked = min(n_added, _CELLS_CHECKED // max(len(names), 1))
-    outside = draw(plan.recipe, 0, n_checked, column_cells([]))
-    kept = plan.recipe.columns[KEPT, plan.drawn]
+def _identities(plan: Plan, names: list[Any]) -> list[dict[str, Any]]:
+    found = []
+    for terms, weights in zip(*plan.recipe.identities, strict=True):
+        columns = terms[identities.COLUMNS :][: terms[identities.SIZE]]
+        named = {names[at]: w for at, w in zip(columns, weights[identities.WEIGHTS :], strict=False)}
+        found.append({"weights": named, "sum": weights[identities.SUM]})
+    return found
+
+
+def _rules(plan: Plan, names: list[Any]) -> dict[str, Any]:
+    """What was found of the class's columns, and holds in its new rows."""
+    masses, steps = {}, {}
+    for at in plan.drawn.tolist():
+        rule = plan.recipe.rules[:, at]
+        if count := int(rule[rules.N_MASSES]):
+            masses[names[at]] = rule[rules.MASSES :][:count]
+        if rule[rules.SCALE] and rule[rules.STEP] != rule[rules.SCALE]:
+            steps[names[at]] = rule[rules.STEP] / rule[rules.SCALE]
     return {
-        "fallbacks": plan.fallbacks,
-        "out_of_bounds_share": outside / max(n_checked * len(drawn), 1),
-        "kept_values": {name: v for name, v in zip(drawn, kept, strict=True) if v == v},
+        "point_masses": masses,
+        "kept_values": {name: values[0] for name, values in masses.items()},
+        "multiples_of": steps,
+        "normal_scores": [names[int(at)] for at in plan.recipe.quantiles[:, scores.COLUMN]],
+        "identities": _identities(plan, names),
+    }
+
+
+def _describe(fitted: Fitted, plan: Plan, names: list[Any]) -> dict[str, Any]:
+    drawn = [names[at] for at in plan.drawn]
+    described: dict[str, Any] = {"fallbacks": plan.fallbacks}
+    if fitted.constraint is not None:
+        described["rows_redrawn"], described["rows_copied"] = fitted.constraint_counts(plan)
+    real, new, outside = real_and_new(fitted, plan)
+    return {
+        **described,
+        "out_of_bounds_share": outside / max(new.size, 1),
+        **_rules(plan, names),
+        "columns": dict(zip(drawn, closeness(real, new), strict=True)),
         **plan.findings,
         **{
             finding: {name: values[..., at] for at, name in enumerate(drawn)}
@@ -51,20 +77,22 @@ def _describe(plan: Plan, n_added: int, names: list[Any]) -> dict[str, Any]:
     }
 
 
-def _by_value(mapping: dict[Any, Any], indent: str) -> list[str]:
-    """A line for each distinct value, with the columns that have it."""
-    groups = defaultdict(list)
-    for name, value in mapping.items():
-        groups[value].append(repr(name))
-    return [
-        f"{indent}{value}: {', '.join(names[:_NAMES_SHOWN])}"
-        + (f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else "")
-        for value, names in sorted(groups.items())
-    ]
+def _values(columns: Columns, names: list[Any]) -> dict[str, dict[Any, Any]]:
+    """The levels of drawn columns, and the sentinels of all that count in distances."""
+    found: dict[str, dict[Any, Any]] = {"levels": {}, "sentinels": {}}
+    described, roles = columns.described, columns.numeric_roles
+    special = (described[N_LEVELS] > 0) | (described[N_VALID] < columns.tallies[:, PRESENT])
+    for at in (special & (roles <= Role.FLAG.value)).nonzero()[0].tolist():
+        levels, sentinels = columns.values(at)
+        if len(levels) > 1 and roles[at] != Role.FLAG:
+            found["levels"][names[at]] = levels
+        if len(sentinels):
+            found["sentinels"][names[at]] = sentinels
+    return found
 
 
 class Report:
-    """Counts, column roles, fallbacks and the method's findings. Print it, or call `to_dict`."""
+    """Counts, column roles, findings, and how close the new rows are. Print it, or `to_dict`."""
 
     def __init__(self, sampler: str, fitted: Fitted) -> None:
         schema = fitted.columns.schema
@@ -76,9 +104,8 @@ class Report:
             "counts_before": fitted.counts,
             "counts_after": {c: n + fitted.added.get(c, 0) for c, n in fitted.counts.items()},
             "roles": dict(zip(schema.names, roles, strict=True)),
-            "classes": {
-                p.label: _describe(p, fitted.added[p.label], numeric) for p in fitted.plans
-            },
+            **_values(fitted.columns, numeric),
+            "classes": {plan.label: _describe(fitted, plan, numeric) for plan in fitted.plans},
         }
         self._content: dict[str, Any] = plain(content)
 
@@ -90,19 +117,4 @@ class Report:
         return isinstance(other, Report) and self._content == other._content
 
     def __repr__(self) -> str:
-        content = self._content
-        lines = [f"{content['sampler']}, seed {content['seed']}", "Columns"]
-        lines += _by_value(content["roles"], "  ")
-        for label, before in content["counts_before"].items():
-            lines.append(f"Class {label!r}: {before:,} -> {content['counts_after'][label]:,} rows")
-            for finding, value in content["classes"].get(label, {}).items():
-                title = finding.replace("_", " ")
-                if finding == "fallbacks":
-                    lines += [f"  {fallback}" for fallback in value]
-                elif isinstance(value, dict):
-                    # Lists of numbers, such as curves, are for `to_dict` and the plots.
-                    if value and not any(isinstance(item, list) for item in value.values()):
-                        lines += [f"  {title}", *_by_value(value, "    ")]
-                elif not isinstance(value, list):
-                    lines.append(f"  {title}: {f'{value:.4g}' if type(value) is float else value}")
-        return "\n".join(lines)
+        return summarise(self._content)

@@ -4,31 +4,36 @@ import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastmcs._parameters import check_choice
-from fastmcs.tables.base import EXACT_INTEGERS, Kind, Schema
+from fastmcs.flow.ids import named_like_id
+from fastmcs.tables.base import EXACT_INTEGERS, Kind, Schema, Table
+from fastmcs_kernels import profile, tally
 from fastmcs_kernels.jit import Array
-from fastmcs_kernels.survey import LOW, NEGATED_FRACTION, NEGATED_HIGH, NEGATED_MISSING, RISE
+from fastmcs_kernels.survey import FACTOR, FILL, LEAST, MOST
 
 
 class Role(IntEnum):
-    """The first two are drawn, the next two copied from the donor, the others from the parent."""
+    """The first two are drawn, and the others copied. The first four count in distances."""
 
-    CONTINUOUS = 0
-    INTEGER = 1
-    FLAG = 2
+    CONTINUOUS = profile.CONTINUOUS
+    INTEGER = profile.INTEGER
+    FLAG = profile.FLAG
     CATEGORY = 3
     COPIED = 4
     PASSTHROUGH = 5
     LARGE_INTEGER = 6
-    ROW_COUNTER = 7
+    ID = 7
 
 
 _BY_KIND = np.array([Role.CONTINUOUS, Role.INTEGER, Role.FLAG, Role.CATEGORY, Role.COPIED])
+#: A text column that is named like an ID is one if at least this many rows all differ.
+_LEAST_DISTINCT_TEXTS = 30
 
 
 def close_names(name: Any, names: Iterable[Any]) -> str:
@@ -78,19 +83,48 @@ def _interval(column: Any, pair: Any) -> tuple[float, float]:
     return low, high
 
 
-class Columns(NamedTuple):
+@dataclass(frozen=True)
+class Columns:
     """The columns, once the survey has settled them."""
 
     schema: Schema
-    #: Each column's `Role`.
+    #: Each column's `Role`, and those of the numeric columns.
     roles: Array
-    #: (2, numeric columns): the observed ranges, and the bounds of new cells.
-    observed: Array
+    numeric_roles: Array
+    #: The numeric columns' tallies over all rows, and what `tally.describe` says of them.
+    tallies: Array
+    described: Array
+    #: (2, numeric columns): the bounds of drawn cells.
     bounds: Array
-    #: Which numeric columns have a missing cell.
-    gaps: Array
+    #: By position among the numeric columns: the caller's bounds, which hold for kept cells too.
+    given_bounds: dict[int, tuple[float, float]]
+    #: The columns that float64 cannot carry.
+    inexact: list[int]
     #: Whether rules that look at values apply.
     by_value: bool
+
+    @cached_property
+    def has_sentinels(self) -> bool:
+        return bool((self.described[tally.N_VALID] < self.tallies[:, tally.PRESENT]).any())
+
+    @property
+    def ranges(self) -> Array:
+        """Each numeric column's range, without far values."""
+        return np.asarray(self.described[tally.USUAL_HIGH] - self.described[tally.USUAL_LOW])
+
+    def mapping(self) -> Array:
+        """The `gather` mapping that turns sentinels into NaN, and changes nothing else."""
+        mapping = np.zeros((5, len(self.tallies)))
+        mapping[FILL], mapping[FACTOR] = np.nan, 1.0
+        mapping[LEAST : MOST + 1] = self.described[tally.VALID_LOW : tally.VALID_HIGH + 1]
+        return mapping
+
+    def values(self, at: int) -> tuple[Array, Array]:
+        """A numeric column's levels, if it has only a few, and its sentinels."""
+        values = self.tallies[at, tally.VALUES :][: int(self.tallies[at, tally.SIZE])]
+        low, high = self.described[tally.VALID_LOW : tally.VALID_HIGH + 1, at]
+        valid = (values >= low) & (values <= high)
+        return values[valid & (self.described[tally.N_LEVELS, at] > 0)], values[~valid]
 
 
 @dataclass(frozen=True)
@@ -99,6 +133,8 @@ class Declarations:
 
     schema: Schema
     roles: Array
+    #: Which columns the caller named as categorical or passthrough.
+    declared: Array
     by_value: bool
     observed_bounds: bool
     overrides: dict[int, tuple[float, float]]
@@ -107,7 +143,7 @@ class Declarations:
     def parse(
         cls, schema: Schema, categorical_features: Any, passthrough: Any, bounds: Any
     ) -> "Declarations":
-        roles = _BY_KIND[schema.kinds]
+        roles, declared = _BY_KIND[schema.kinds], np.zeros(len(schema.kinds), bool)
         if isinstance(categorical_features, str):
             if categorical_features != "auto":
                 raise ValueError(
@@ -115,9 +151,11 @@ class Declarations:
                     f"got {categorical_features!r}."
                 )
         elif categorical_features is not None:
-            roles[_positions("categorical_features", categorical_features, schema)] = Role.CATEGORY
+            positions = _positions("categorical_features", categorical_features, schema)
+            roles[positions], declared[positions] = Role.CATEGORY, True
         if passthrough is not None:
-            roles[_positions("passthrough", passthrough, schema)] = Role.PASSTHROUGH
+            positions = _positions("passthrough", passthrough, schema)
+            roles[positions], declared[positions] = Role.PASSTHROUGH, True
         overrides = {}
         if isinstance(bounds, Mapping):
             for column, pair in bounds.items():
@@ -127,35 +165,86 @@ class Declarations:
                 overrides[position] = _interval(column, pair)
         else:
             check_choice("bounds", bounds, ("observed", None))
-        return cls(schema, roles, categorical_features is not None, bounds is not None, overrides)
+        by_value = categorical_features is not None
+        return cls(schema, roles, declared, by_value, bounds is not None, overrides)
 
-    def settle(self, facts: Array) -> Columns:
-        """The roles and bounds, given the facts of all rows."""
+    def may_be_ids(self) -> Array:
+        """Which numeric columns their values could show to be IDs. One with bounds is drawn."""
+        eligible = self.roles <= (Role.INTEGER.value if self.by_value else -1)
+        if self.overrides:
+            eligible[list(self.overrides)] = False
+        return np.asarray(eligible[self.schema.numeric])
+
+    def _ids(self, distinct: dict[int, bool], kept: Table) -> list[int]:
+        """The positions of the IDs. Text is judged on the `kept` rows, since it is not tallied."""
+        schema = self.schema
+        named = [at for at in distinct if named_like_id(schema.names[schema.numeric[at]])]
+        unlikely = [at for at, beyond_chance in distinct.items() if beyond_chance]
+        # Something in X must be a feature.
+        ids = schema.numeric[named + unlikely * (len(unlikely) < len(schema.names))].tolist()
+        if self.by_value and len(kept) >= _LEAST_DISTINCT_TEXTS:
+            texts = ((self.roles == Role.CATEGORY.value) & ~self.declared).nonzero()[0].tolist()
+            ids += [
+                column
+                for column in texts
+                if named_like_id(schema.names[column]) and len(kept.levels(column)) == len(kept)
+            ]
+        return list(ids)
+
+    def settle(self, tallies: Array, distinct: dict[int, bool], kept: Table) -> Columns:
+        """The roles and bounds, given the tallies of all rows and the columns of distinct values."""
         schema, roles = self.schema, self.roles.copy()
-        observed = facts[LOW : NEGATED_HIGH + 1] * ((1.0,), (-1.0,))
-        (low, high), gaps = observed, facts[NEGATED_MISSING] < 0
-        found = roles[schema.numeric]
-        whole = (found <= Role.INTEGER.value) & (facts[NEGATED_FRACTION] == 0)
-        if whole.any():
+        described = np.empty((8, len(tallies)))
+        tally.describe(tallies, self.by_value, described)
+        found, inexact = roles[schema.numeric], schema.kinds > Kind.BOOLEAN.value
+        whole = tallies[:, tally.FRACTIONAL] == 0
+        if whole.any() or described[tally.N_LEVELS].any():
+            low, high = described[tally.LOW : tally.HIGH + 1]
+            drawn = found <= Role.INTEGER.value
             if self.by_value:
-                found[whole] = Role.INTEGER
-                if schema.named:
-                    found[whole & (facts[RISE] > 0) & ~gaps] = Role.ROW_COUNTER
-                found[whole & (low >= 0) & (high <= 1)] = Role.FLAG
-            integers = whole & (schema.kinds[schema.numeric] == Kind.INTEGER.value)
-            found[integers & (np.maximum(-low, high) >= EXACT_INTEGERS)] = Role.LARGE_INTEGER
+                found[drawn & whole] = Role.INTEGER
+                zero_or_one = whole & (low >= 0) & (high <= 1)
+                found[drawn & (zero_or_one | (described[tally.N_LEVELS] == 2))] = Role.FLAG
+            large = np.maximum(-low, high) >= EXACT_INTEGERS
+            large &= schema.kinds[schema.numeric] == Kind.INTEGER.value
+            found[drawn & large], inexact[schema.numeric] = Role.LARGE_INTEGER, large
             roles[schema.numeric] = found
-        bounds = (observed if self.observed_bounds else schema.limits).copy()
+        if distinct or len(tallies) < len(roles):
+            roles[[at for at in self._ids(distinct, kept) if roles[at] <= Role.CATEGORY]] = Role.ID
+        valid = described[tally.VALID_LOW : tally.VALID_HIGH + 1]
+        columns = Columns(
+            schema,
+            roles,
+            roles[schema.numeric],
+            tallies,
+            described,
+            (valid if self.observed_bounds else schema.limits).copy(),
+            {},
+            inexact.nonzero()[0].tolist(),
+            self.by_value,
+        )
         for position, ends in self.overrides.items():
-            at = schema.numeric.searchsorted(position)
-            least, most = schema.limits[:, at]
-            least, most = max(least, ends[0]), min(most, ends[1])
-            if roles[position] == Role.INTEGER:
-                least, most = np.ceil(least), np.floor(most)
-            if least > most:
-                raise ValueError(
-                    f"bounds[{schema.names[position]!r}] is {ends}, which holds no value that the "
-                    "column can take."
-                )
-            bounds[:, at] = least, most
-        return Columns(schema, roles, observed, bounds, gaps, self.by_value)
+            at = int(schema.numeric.searchsorted(position))
+            columns.bounds[:, at] = columns.given_bounds[at] = _possible_ends(columns, at, ends)
+        return columns
+
+
+def _possible_ends(columns: Columns, at: int, ends: tuple[float, float]) -> tuple[float, float]:
+    """The caller's bounds for a numeric column, moved in to values that it can take."""
+    schema, role = columns.schema, columns.numeric_roles[at]
+    name, (least, most) = schema.names[schema.numeric[at]], schema.limits[:, at]
+    if role > Role.FLAG:
+        raise ValueError(f"bounds names the column {name!r}, which is only copied.")
+    least, most = max(least, ends[0]), min(most, ends[1])
+    levels = columns.values(at)[0]
+    if role == Role.FLAG and not len(levels):
+        levels = np.array([0.0, 1.0])
+    if len(levels := levels[(levels >= least) & (levels <= most)]) or role == Role.FLAG:
+        least, most = levels.min(initial=np.inf), levels.max(initial=-np.inf)
+    elif role == Role.INTEGER:
+        least, most = np.ceil(least), np.floor(most)
+    if least > most:
+        raise ValueError(
+            f"bounds[{name!r}] is {ends}, which holds no value that the column can take."
+        )
+    return float(least), float(most)

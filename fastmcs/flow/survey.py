@@ -1,10 +1,11 @@
-"""The first pass: facts about the columns, the growing classes' rows, and a sample of the rest."""
+"""The first pass: the columns' tallies, the growing classes' rows, and a sample of the rest."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmcs.flow.ids import IdSearch, ValueSamples
 from fastmcs.flow.passes import Chunk
 from fastmcs.tables.base import Table
 from fastmcs.tables.labels import Labels
@@ -12,7 +13,8 @@ from fastmcs_kernels.cells import Cells
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.neighbors.exact import LARGEST
 from fastmcs_kernels.random import uniforms
-from fastmcs_kernels.survey import LOW, NEGATED_HIGH, RISE, column_facts, gather
+from fastmcs_kernels.survey import gather, tally_columns
+from fastmcs_kernels.tally import COUNTS, VALUES, add_tallies
 
 
 class Part(NamedTuple):
@@ -30,17 +32,10 @@ class Part(NamedTuple):
 class Survey(NamedTuple):
     """The survey of some consecutive chunks."""
 
-    #: As `column_facts` gives them; `None` before the first row.
-    facts: Array | None = None
-    parts: tuple[Part, ...] = ()
-
-    def merge(self, later: "Survey") -> "Survey":
-        if self.facts is None or later.facts is None:
-            return later if self.facts is None else self
-        facts = np.minimum(self.facts, later.facts)
-        # A part that rises throughout starts at its lowest value and ends at its highest.
-        facts[RISE] = np.minimum(facts[RISE], later.facts[LOW] + self.facts[NEGATED_HIGH])
-        return Survey(facts, self.parts + later.parts)
+    #: The numeric columns' tallies; `None` before the first row.
+    tallies: Array | None
+    samples: ValueSamples
+    parts: tuple[Part, ...]
 
     def kept(self) -> Part:
         """The parts as one."""
@@ -83,7 +78,7 @@ def _refuse_large_value(chunk: Chunk, column: int) -> None:
 
 @dataclass(frozen=True)
 class Surveyor:
-    """The survey's step."""
+    """The survey's step and its merge."""
 
     growing: tuple[Any, ...]
     #: The row numbers of the sample.
@@ -92,15 +87,23 @@ class Surveyor:
     checked: Array
     #: Where to copy the numeric cells on the way.
     mirror: Cells | None
+    ids: IdSearch
+
+    def merge(self, earlier: Survey, later: Survey) -> Survey:
+        if earlier.tallies is None or later.tallies is None:
+            return later if earlier.tallies is None else earlier
+        add_tallies(tallies := earlier.tallies.copy(), later.tallies)
+        samples = self.ids.merge(earlier.samples, later.samples)
+        return Survey(tallies, samples, earlier.parts + later.parts)
 
     def __call__(self, survey: Survey, chunk: Chunk) -> Survey:
         table, labels, first_row = chunk
         if not len(table):
             return survey
         cells = table.cells()
-        facts = column_facts(cells, len(table), self.mirror and self.mirror.skip(first_row))
-        large = (np.minimum(facts[LOW], facts[NEGATED_HIGH]) <= -LARGEST) & self.checked
-        if large.any():
+        tallies = tally_columns(cells, len(table), self.mirror and self.mirror.skip(first_row))
+        large = abs(tallies[:, VALUES:COUNTS]) >= LARGEST
+        if large.any() and (large := large.any(axis=1) & self.checked).any():
             _refuse_large_value(chunk, int(large.argmax()))
         grows = np.zeros(len(table), bool)
         for label in self.growing:
@@ -109,4 +112,5 @@ class Surveyor:
         sampled = rows_in(chunk, self.sampled)
         sample = gather(cells, sampled), sampled + first_row
         part = Part(table.take(rows), labels.take(rows), rows + first_row, *sample)
-        return survey.merge(Survey(facts, (part,)))
+        samples = self.ids.sample(cells, len(table), tallies)
+        return self.merge(survey, Survey(tallies, samples, (part,)))

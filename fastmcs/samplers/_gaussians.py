@@ -7,6 +7,7 @@ import numpy as np
 from fastmcs._blas import one_blas_thread
 from fastmcs._em import Mixture, fit_mixture, make_mixture, score_mixture
 from fastmcs.flow.growing import GrowingClass
+from fastmcs.flow.space import Space
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.random import make_key
 
@@ -58,13 +59,13 @@ class Gaussians(NamedTuple):
     findings: dict[str, Any]
 
 
-def standardise(growing: GrowingClass) -> Sides:
+def standardise(growing: GrowingClass, space: Space) -> Sides:
     """Both sides in the class's standard units, so that the input's units never matter."""
-    rows, rest, varies = growing.rows(), growing.rest(), growing.varies
+    rows, rest, varies = space.rows(), space.rest(), space.varies
     if not varies.all():
         rows, rest = rows.compress(varies, axis=1), rest.compress(varies, axis=1)
     if not len(rest):
-        growing.fallbacks.append("No other row fell in the sample: the class is its own rival.")
+        growing.fallbacks.append("No row of another class was sampled: the class stood in.")
         rest = rows.copy()
     first = rows[0].copy()
     rows -= first
@@ -74,7 +75,9 @@ def standardise(growing: GrowingClass) -> Sides:
     rows /= deviation
     rest -= first + shift
     rest /= deviation
-    return Sides(rows, rest.clip(-_FARTHEST, _FARTHEST, out=rest), varies, first + shift, deviation)
+    # Where the other classes have no free cell, they are as far away as can be.
+    np.minimum(np.fmax(rest, -_FARTHEST, out=rest), _FARTHEST, out=rest)
+    return Sides(rows, rest, varies, first + shift, deviation)
 
 
 def _deviations(mixture: Mixture) -> Array:

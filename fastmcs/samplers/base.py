@@ -2,7 +2,7 @@
 
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
@@ -53,6 +53,9 @@ categorical_features : "auto", list or None, default="auto"
     that looks at a numeric column's values.
 passthrough : list or None, default=None
     Columns that are left out of distances and copied from the parent.
+constraint : callable or None, default=None
+    A function from a batch of new rows, in the container of `X`, to a mask of the valid ones. An
+    invalid row is drawn up to eight times, and then copies its parent.
 verbose : bool, default=False
     Whether to show progress bars."""
 
@@ -85,6 +88,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
     bounds: Any = "observed"
     categorical_features: Any = "auto"
     passthrough: Any = None
+    constraint: Callable[[Any], Any] | None = None
     verbose: bool = False
 
     _sampling_type = "over-sampling"
@@ -108,12 +112,18 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         """Check the parameters against an input with these columns and class counts."""
         if not isinstance(self.verbose, int | np.bool_):
             raise TypeError(f"verbose must be True or False, got {self.verbose!r}.")
+        if not (self.constraint is None or callable(self.constraint)):
+            raise TypeError(
+                "constraint must be a function from a batch of rows to a mask of the valid ones, "
+                f"got {self.constraint!r}."
+            )
         needs, counts = self._needs(schema), sorted_counts(counts)
         return Job(
             self._design,
             needs,
             Declarations.parse(schema, self.categorical_features, self.passthrough, self.bounds),
             check_flag("scale", self.scale),
+            self.constraint,
             resolve_seed(self.random_state),
             counts,
             rows_to_add(self.sampling_strategy, counts),
@@ -197,19 +207,21 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
             with use_threads(self.n_jobs):
                 return fitted.sample(fitted.origin(n, start, start + size))
 
-        return map(batch, range(0, len(fitted.origin(n)), size))
+        return map(batch, range(0, sum(fitted.wanted(n).values()), size))
 
     def provenance(self, n: Counts = None) -> Provenance:
         """For the rows of `sample(n)`, the arrays `parent`, `partner` and `step`.
 
         Parents and partners are positions in the input, with -1 for no partner.
         """
-        origin = self._state().origin(n)
-        with use_threads(self.n_jobs), allocating(len(origin), 80):
-            return origin.provenance()
+        fitted = self._state()
+        with use_threads(self.n_jobs), allocating(sum(fitted.wanted(n).values()), 80):
+            return fitted.origin(n).provenance()
 
     def carry(self, values: Any) -> Any:
         """Extend per-row `values`, such as weights, to the resampled rows: each takes its parent's.
+
+        `carry(X.index)` gives the labels of a pandas frame's rows and of their parents.
 
         Carrying groups does not make a later split safe, since a partner may be of another
         group. Split first.
@@ -224,7 +236,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
 
     @property
     def report_(self) -> Report:
-        """Counts, column roles, fallbacks and the method's findings; printable, with `to_dict`."""
+        """Counts, column roles, findings, and how close the new rows are. Print it, or `to_dict`."""
         with use_threads(self.n_jobs):
             return Report(type(self).__name__, self._state())
 

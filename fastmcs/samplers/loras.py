@@ -7,6 +7,7 @@ import numpy as np
 from fastmcs._parameters import check_integer, check_number
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.flow.space import SAMPLE, Space
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import MAX_COLUMNS, Schema
 from fastmcs_kernels.blend import Blend
@@ -16,7 +17,7 @@ from fastmcs_kernels.blend import Blend
 class LoRAS(Sampler):
     """Draw random averages of noisy copies of the rows around a parent.
 
-    A new row has no single partner, so `provenance` gives -1, and its donor is its parent.
+    A new row has no single partner, so `provenance` gives -1.
 
     Parameters
     ----------
@@ -49,12 +50,14 @@ class LoRAS(Sampler):
         if self.n_affine is not None and check_integer("n_affine", self.n_affine) > MAX_COLUMNS:
             raise ValueError(f"n_affine must be at most {MAX_COLUMNS:,}, got {self.n_affine}.")
         check_number("sigma", self.sigma)
-        return Needs(own=check_integer("k_neighbors", self.k_neighbors))
+        return Needs(own=check_integer("k_neighbors", self.k_neighbors), sample=SAMPLE)
 
     def _design(self, growing: GrowingClass) -> Design:
         neighborhoods = np.column_stack([np.arange(growing.size), growing.own])
         n_copies = int(self.n_affine or max(len(growing.drawn), 2))
+        space = Space(growing)
         return Design(
-            blend=Blend(neighborhoods, self.sigma * growing.ranges, n_copies),
+            space=space,
+            blend=Blend(neighborhoods, self.sigma * space.ranges, n_copies),
             findings={"n_affine": n_copies},
         )

@@ -7,7 +7,9 @@ import numpy as np
 from fastmcs._parameters import check_choice, check_integer, check_number
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.flow.space import Space
 from fastmcs.samplers._gaussians import fit_per_side, fit_unlabelled, standardise
+from fastmcs.samplers._makeup import keep_makeup
 from fastmcs.samplers._overlap import apply_overlap_rule
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import Schema
@@ -98,11 +100,13 @@ class MCSGMM(Sampler):
         if robust:
             # The ratio alone is highest for a stray row deep inside another class.
             ratios *= ((~growing.foreign).sum(axis=1) + 0.5) ** _SUPPORT_POWER
-        if not growing.varies.any():
-            return Design(weights=ratios, partners=_partners(growing.own, robust))
+        space = Space(growing, as_published=not robust)
+        if not space.varies.any():
+            weights = keep_makeup(growing, ratios) if robust else ratios
+            return Design(weights=weights, partners=_partners(growing.own, robust))
 
         # 1. Gaussians for the class and for the rest.
-        sides = standardise(growing)
+        sides = standardise(growing, space)
         if robust:
             gaussians = fit_per_side(sides, int(self.n_components), growing.key)
         else:
@@ -115,11 +119,12 @@ class MCSGMM(Sampler):
         log_density = gaussians.log_density
         if robust:
             tempered = (log_density - np.median(log_density)) * min(1, 2 / sides.rows.shape[1])
-            density = np.exp(np.minimum(tempered, np.log(2)))
+            weights = keep_makeup(growing, np.exp(np.minimum(tempered, np.log(2))) * ratios)
         else:
-            density = np.exp(log_density - log_density.max())
+            weights = np.exp(log_density - log_density.max()) * ratios
         design = Design(
-            weights=density * ratios,
+            space=space,
+            weights=weights,
             overlap=overlap,
             findings=gaussians.findings,
             column_findings=column_findings,

@@ -10,6 +10,7 @@ from fastmcs._parameters import check_flag
 from fastmcs._whitening import triangular, whiten
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
+from fastmcs.flow.space import SAMPLE, Space
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import Schema
 
@@ -68,12 +69,13 @@ class PDFOS(Sampler):
     def _needs(self, schema: Schema) -> Needs:
         check_bandwidth(self.bandwidth)
         check_flag("preserve_variance", self.preserve_variance)
-        return Needs()
+        return Needs(sample=SAMPLE)
 
     def _design(self, growing: GrowingClass) -> Design:
-        if not len(growing.drawn):
+        if not len(growing.drawn) or growing.all_kept:
             return Design()
-        rows = growing.rows()
+        space = Space(growing)
+        rows = space.rows()
         single = growing.columns.schema.limits[1, growing.drawn] == _SINGLE.max
         shape = whiten(rows, np.where(single, float(_SINGLE.eps), _DOUBLE.eps))
         if shape.rank == 0:
@@ -89,6 +91,7 @@ class PDFOS(Sampler):
         if self.preserve_variance:
             shrink = 1 / math.sqrt((growing.size - 1) / growing.size + sigma**2)
         return Design(
+            space=space,
             pull=(shape.mean, 1 - shrink) if self.preserve_variance else None,
             factors=shrink * sigma * triangular(shape.factor)[None],
             findings={

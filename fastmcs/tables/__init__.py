@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fastmcs.tables.arrays import ArrayTable
 from fastmcs.tables.base import Schema, Table
-from fastmcs.tables.frames import FrameTable, Rows
+from fastmcs.tables.frames import FrameTable
 from fastmcs.tables.labels import ArrayLabels, FrameLabels, Labels
 from fastmcs.tables.library import Library
 from fastmcs.tables.objects import LISTS, OBJECTS
@@ -120,9 +120,14 @@ def as_table(X: Any, schema: Schema | None = None) -> Table:
     if array.shape[:1] == (0,):
         raise ValueError("X has no rows.")
     if array.ndim != 2:
+        advice = (
+            "X.reshape(len(X), -1) to give each sample one row"
+            if array.ndim > 2
+            else "X.reshape(-1, 1) if it is one column"
+        )
         raise ValueError(
             f"X must be 2-D, rows by columns, but has the shape {array.shape}. "
-            "Reshape your data with X.reshape(-1, 1) if it is one column."
+            f"Reshape your data with {advice}."
         )
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers.")
@@ -144,8 +149,9 @@ def as_labels(y: Any) -> Labels:
 def extend(values: Any, parents: Array) -> Any:
     """`values`, then those at the positions `parents`, in the same kind of container."""
     if library := library_of(values, "values"):
-        first_row = Rows(library, values).continued(len(values))
-        return library.repeat(values, parents, values, first_row)
+        return library.repeat(values, parents, values, len(values))
+    if (pd := dependencies.get_pandas()) and isinstance(values, pd.Index):
+        return values.take(np.concatenate([np.arange(len(values)), parents]))
     if isinstance(values, list | tuple):
         return [*values, *(values[parent] for parent in parents.tolist())]
     array = _as_array(values, "values")

@@ -26,12 +26,18 @@ class ArrayTable(Table):
             limits = np.array([[low], [high]]).repeat(n_columns, axis=1)
             schema = Schema(range(n_columns), np.full(n_columns, kind.value), limits, named=False)
         self.schema = schema
+        self._cells: Cells | None = None
 
     def __len__(self) -> int:
         return len(self.array)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.array, self.schema)  # Without the addresses.
+
     def cells(self) -> Cells:
-        return matrix_cells(self._readable)
+        if self._cells is None:
+            self._cells = matrix_cells(self._readable)
+        return self._cells
 
     def take(self, rows: Array | slice) -> Self:
         return type(self)(self.array[rows], self.schema)

@@ -109,6 +109,11 @@ class Arrow(Library):
             values += used.to_pylist()
         return np.concatenate(parts), values
 
+    def as_list(self, column: Any) -> list[Any]:
+        kind = getattr(column.type, "storage_type", column.type)
+        vectors = kind.num_fields == 1 and kind.field(0).type in _NUMERIC
+        return list(column.to_pylist()) if vectors or kind in _TEXT else []
+
     def take(self, data: Any, rows: Array | slice) -> Any:
         if isinstance(rows, slice):
             return data[rows]

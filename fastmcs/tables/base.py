@@ -51,7 +51,7 @@ class Schema:
     kinds: Array
     #: (2, numeric columns): the lowest and highest value that each can hold.
     limits: Array
-    #: Whether this is a frame or file: those have names, and may hold a row counter.
+    #: Whether this is a frame or file: those have names.
     named: bool
 
     def __post_init__(self) -> None:
@@ -108,6 +108,10 @@ class Table(ABC):
     @abstractmethod
     def codes(self, column: int, levels: Any) -> Array:
         """Each row's position among `levels`, by value, else -1. Missing is a level too."""
+
+    def head(self, column: int, n_rows: int) -> list[Any]:
+        """The first cells of a column that is not numeric; none if its dtype says categorical."""
+        return []
 
     @abstractmethod
     def row_bytes(self) -> int:

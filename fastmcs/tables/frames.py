@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -37,16 +37,13 @@ def make_schema(names: Sequence[Hashable], types: Sequence[ColumnType], named: b
 
 
 class Rows:
-    """Rows of a library's frame or column, and the `span` of the input that they were picked from.
-
-    Chunks of a default index have spans that follow each other, and together start at 0.
-    """
+    """Rows of a library's frame or column."""
 
     #: What a subclass caches. It holds views and addresses, which are not worth pickling.
     _derived: tuple[str, ...] = ()
 
     def __init__(self, library: Library, data: Any) -> None:
-        self.library, self.data, self.span = library, data, library.span(data)
+        self.library, self.data = library, data
 
     def __len__(self) -> int:
         return len(self.data)
@@ -54,27 +51,18 @@ class Rows:
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in self._derived}
 
-    def _with(self, data: Any, span: range | None) -> Self:
+    def _with(self, data: Any) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(self.__getstate__(), data=data, span=span)
+        vars(other).update(self.__getstate__(), data=data)
         return other
 
     def take(self, rows: Array | slice) -> Self:
-        span = self.span[rows] if self.span and isinstance(rows, slice) else self.span
-        return self._with(self.library.take(self.data, rows), span)
+        return self._with(self.library.take(self.data, rows))
 
     def concat(self, others: Sequence[Self]) -> Self:
-        parts, span = [self, *others], None
-        spans = [part.span for part in parts if part.span is not None]
-        if len(spans) == len(parts) and all(a.stop == b.start for a, b in pairwise(spans)):
-            span = range(spans[0].start, spans[-1].stop)
         # The dtypes of an empty part are often only a guess.
-        filled = [part.data for part in parts if len(part)] or [self.data]
-        return self._with(self.library.concat(filled), span)
-
-    def continued(self, first_row: int) -> int | None:
-        """The label of new rows from `first_row` on, if labels are 0, 1, 2 ... and so continue."""
-        return first_row if self.span is not None and self.span.start == 0 else None
+        filled = [part.data for part in (self, *others) if len(part)] or [self.data]
+        return self._with(self.library.concat(filled))
 
 
 class FrameTable(Rows, Table):
@@ -152,6 +140,9 @@ class FrameTable(Rows, Table):
         ]
         return np.concatenate([np.empty(0, np.int32), *parts])
 
+    def head(self, column: int, n_rows: int) -> list[Any]:
+        return self.library.as_list(self.library.take(self.columns[column], slice(n_rows)))
+
     def row_bytes(self) -> int:
         others = (self.schema.kinds > Kind.BOOLEAN.value).nonzero()[0]
         copied = sum(self.library.size(self.columns[at]) for at in others) // max(len(self), 1)
@@ -183,7 +174,7 @@ class FrameOutput(Output):
         if copied is not None:
             return library.take(like, copied)
         assert drawn is not None
-        sources = origin.source(at) if library.has_gaps(like) else None
+        sources = origin.parent if library.has_gaps(like) else None
         return library.from_numbers(drawn, like, sources)
 
     def finish(self, kept: FrameTable, origin: "Origin") -> Any:

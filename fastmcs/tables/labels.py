@@ -177,10 +177,6 @@ class FrameLabels(Rows, Labels):
         return _factorized(library, columns[0])
 
     def result(self, real: Self | None, origin: "Origin") -> Any:
-        first_row = self.continued(origin.first_row)
-        if self.library.indexed and first_row is None:
-            rows = origin.parent
-        else:  # With no row labels to copy, any row of the class will do.
-            members, counts = np.array(origin.runs(), np.int64).reshape(-1, 2).T
-            rows = members.repeat(counts)
-        return self.library.repeat(self.data, rows, None if real is None else real.data, first_row)
+        members, counts = np.array(origin.runs(), np.int64).reshape(-1, 2).T
+        rows, before = members.repeat(counts), None if real is None else real.data
+        return self.library.repeat(self.data, rows, before, origin.first_row)

@@ -79,14 +79,14 @@ class Library(ABC):
     def assemble(self, like: Any, columns: Iterable[Any], with_real: bool) -> Any:
         """A frame like `like` of these columns, after its own rows if `with_real`."""
 
-    def span(self, data: Any) -> range | None:
-        """The row labels, if the library has them and they only count rows."""
-        return None
+    @abstractmethod
+    def as_list(self, column: Any) -> list[Any]:
+        """The cells as Python objects, if they are plain text or lists; else possibly none."""
 
-    def repeat(self, data: Any, rows: Array, real: Any, first_row: int | None) -> Any:
+    def repeat(self, data: Any, rows: Array, real: Any, first_row: int) -> Any:
         """`real`, unless it is `None`, then `rows` of `data`.
 
-        Row labels count on from `first_row` if there is one, and are otherwise copied.
+        If the library labels rows, the first of `rows` gets `first_row`, and `real` starts at 0.
         """
         taken = self.take(data, rows)
         return taken if real is None else self.concat([real, taken])

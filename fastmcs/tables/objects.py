@@ -132,6 +132,9 @@ class Objects(Library):
         coded = np.fromiter(map(codes.__getitem__, values), np.int32, len(values))
         return coded, [None if is_missing(value) else value for value in codes]
 
+    def as_list(self, column: Array) -> list[Any]:
+        return list(column.tolist())
+
     def take(self, data: Array, rows: Array | slice) -> Array:
         return data[rows]
 

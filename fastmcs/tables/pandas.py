@@ -1,7 +1,7 @@
 """pandas frames and series."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,17 +37,13 @@ def _joined(real: Any, new: Any) -> Any:
     return _values(pd.concat([_series(real), _series(new)], ignore_index=True))
 
 
-def labelled(
-    result: Any, kept: Any, parents: Callable[[], Array], real: Any, first_row: int | None
-) -> Any:
+def labelled(result: Any, kept: Any, real: Any, first_row: int) -> Any:
     """A new frame or series, given its index and `attrs`, as in `Library.repeat`."""
-    if first_row is not None:
+    if real is not None and len(real) == len(result):
+        result.index = real.index.copy()
+    else:
         start = first_row if real is None else 0
         result.index = pd.RangeIndex.from_range(range(start, start + len(result)))
-    else:
-        index = kept.index.take(parents())
-        # Appending looks for strings and dates among objects.
-        result.index = index if real is None else real.index.append(index).astype(index.dtype)
     if kept.attrs:
         result.attrs = copy.deepcopy(kept.attrs)
     return result
@@ -177,30 +173,27 @@ class Pandas(Library):
             columns = map(_joined, self.columns(like), columns)
         return pd.DataFrame(dict(enumerate(map(_series, columns))), copy=False)
 
-    def span(self, data: Any) -> range | None:
-        index = data.index
-        if index.name is not None or index.dtype != np.int64:
-            return None
-        start = int(index[0]) if len(index) else 0
-        counting = range(start, start + len(index))
-        if isinstance(index, pd.RangeIndex):
-            return counting if index.step == 1 else None
-        return counting if np.array_equal(index, np.arange(start, counting.stop)) else None
+    def as_list(self, column: Any) -> list[Any]:
+        if isinstance(column.dtype, pd.ArrowDtype):
+            arrow, column = _in_arrow(column)
+            return arrow.as_list(column)
+        plain = column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+        return list(np.asarray(column, object).tolist()) if plain else []
 
-    def repeat(self, data: Any, rows: Array, real: Any, first_row: int | None) -> Any:
+    def repeat(self, data: Any, rows: Array, real: Any, first_row: int) -> Any:
         if data.ndim == 2:
             values = super().repeat(data, rows, real, first_row)
         else:
             values = self.take(_values(data), rows)
             values = _series(values if real is None else _joined(_values(real), values), data.name)
-        return labelled(values, data, lambda: rows, real, first_row)
+        return labelled(values, data, real, first_row)
 
 
 class ExtensionArrays(Pandas):
     """Labels or carried values in an array with no index, such as `series.values` can be."""
 
     indexed = False
-    span, repeat = Library.span, Library.repeat
+    repeat = Library.repeat
 
     def columns(self, data: Any) -> list[Any]:
         return [data]

@@ -70,9 +70,9 @@ class PandasTable(FrameTable):
             matrix = np.array([column[rows] for column in self.columns]).T
         else:
             matrix = self._matrix[rows]
-        data = pd.DataFrame(matrix, frame.index.take(rows), frame.columns, copy=False)
+        data = pd.DataFrame(matrix, columns=frame.columns, copy=False)
         data.attrs = frame.attrs
-        taken = self._with(data, self.span)
+        taken = self._with(data)
         taken._matrix = matrix
         return taken
 
@@ -89,8 +89,7 @@ def _finished(
     result: pd.DataFrame, like: pd.DataFrame, with_real: bool, kept: FrameTable, origin: "Origin"
 ) -> pd.DataFrame:
     result.columns = like.columns.view()
-    real, first_row = like if with_real else None, kept.continued(origin.first_row)
-    return labelled(result, kept.data, lambda: origin.parent, real, first_row)
+    return labelled(result, kept.data, like if with_real else None, origin.first_row)
 
 
 class _OneBlock(Output):

@@ -68,6 +68,11 @@ class Polars(Library):
         codes = column.to_physical().replace_strict(values.to_physical(), numbers)
         return codes.to_numpy(), values.to_list()
 
+    def as_list(self, column: pl.Series) -> list[Any]:
+        dtype = column.dtype
+        vectors = isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
+        return column.to_list() if vectors or dtype in (pl.String, pl.Object) else []
+
     def take(self, data: Any, rows: Array | slice) -> Any:
         return data[rows]
 

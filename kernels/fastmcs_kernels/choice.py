@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, Out, hot, kernel, prange, serial_kernel, signed
+from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, read_only, serial_kernel, signed
 from fastmcs_kernels.random import fill_uniforms, substream
 
-PARENT, PARTNER, CREDITED, DONOR = range(4)
+PARENT, PARTNER, CREDITED, TICKET = range(4)
+#: A synthetic row is drawn from its ticket: its number, plus REDRAW for each time that it was
+#: drawn before. The number alone picks the parent. From COPY on, the row is a copy of its parent.
+REDRAW, MOST_DRAWS = 2**40, 8
+COPY = MOST_DRAWS * REDRAW
+_NO_TICKETS = read_only(np.empty(0, np.int64))
 _BLOCK = 2048
 
 
@@ -59,19 +64,30 @@ def alias_table(weights: Array) -> tuple[Array, Array]:
     return threshold, alias
 
 
+@inline
+def next_run(tickets: Array, first: int, most: int) -> tuple[int, int]:
+    """The ticket of row `first`, and how many of the `most` rows from there count up from it."""
+    if not tickets.size:
+        return first, most
+    count = 1
+    while count < most and tickets[first + count] == tickets[first] + count:
+        count += 1
+    return tickets[first], count
+
+
 @hot
 def choose(choice: Choice, first: int, count: int, rows: Array, steps: Array, at: int) -> None:
-    """Choose for `count` synthetic rows from number `first`, and write from column `at`.
+    """Choose for `count` synthetic rows from the ticket `first`, and write from column `at`.
 
     `rows` is (4, n): the PARENT, its PARTNER, the CREDITED partner (the border's, if it has one)
-    and the DONOR.
+    and the TICKET.
     """
     m, k = choice.partners.shape
     parents, partners = rows[PARENT, at : at + count], rows[PARTNER, at : at + count]
-    credited, donors = rows[CREDITED, at : at + count], rows[DONOR, at : at + count]
+    credited, tickets = rows[CREDITED, at : at + count], rows[TICKET, at : at + count]
     uniforms = steps[at : at + count]
     # Short loops with no branch on random data: each one vectorises, or overlaps its cache misses.
-    fill_uniforms(substream(choice.key, 0), first, uniforms)
+    fill_uniforms(substream(choice.key, 0), first % REDRAW, uniforms)
     for i in range(count):
         parents[i] = min(int(uniforms[i] * m), m - 1)
     if choice.alias.size:
@@ -80,7 +96,7 @@ def choose(choice: Choice, first: int, count: int, rows: Array, steps: Array, at
             moves = uniforms[i] * m - row >= choice.threshold[row]
             parents[i] = row + moves * (choice.alias[row] - row)
     fill_uniforms(substream(choice.key, 1), first, uniforms)
-    slots = donors
+    slots = tickets
     for i in range(count):
         options = choice.n_partners[parents[i]] if choice.n_partners.size else k
         slots[i] = min(int(uniforms[i] * options), k - 1)
@@ -96,21 +112,36 @@ def choose(choice: Choice, first: int, count: int, rows: Array, steps: Array, at
             low, high = choice.steps[parents[i], slots[i]]
             uniforms[i] = low + uniforms[i] * (high - low)
     for i in range(count):
-        parent, partner = parents[i], credited[i]
-        uniforms[i] *= partner >= 0
-        donors[i] = parent + ((uniforms[i] > 0.5) & (partner < m)) * (partner - parent)
-        partners[i] += (partners[i] < 0) * (parent + 1)
+        credited[i] = credited[i] if first < COPY else -1
+        uniforms[i] *= credited[i] >= 0
+        partners[i] += (partners[i] < 0) * (parents[i] + 1)
+        tickets[i] = first + i
+
+
+@hot
+def _choose_block(
+    choice: Choice, tickets: Array, start: int, at: int, stop: int, rows: Array, steps: Array
+) -> None:
+    while at < stop:
+        ticket, count = next_run(tickets, start + at, stop - at)
+        choose(choice, ticket, count, rows, steps, at)
+        at += count
 
 
 @kernel
-def _choose_all(choice: Choice, start: int, rows: Out, steps: Out) -> None:
+def _choose_all(choice: Choice, tickets: Array, start: int, rows: Out, steps: Out) -> None:
     for block in prange(-(-steps.size // _BLOCK)):
         at = signed(block) * _BLOCK
-        choose(choice, start + at, min(_BLOCK, steps.size - at), rows, steps, at)
+        _choose_block(choice, tickets, start, at, min(at + _BLOCK, steps.size), rows, steps)
 
 
-def choices(choice: Choice, start: int, stop: int) -> tuple[Array, Array]:
-    """The (4, n) rows and the steps that `choose` gives synthetic rows `start` to `stop`."""
-    rows, steps = np.empty((4, stop - start), np.int64), np.empty(stop - start)
-    _choose_all(choice, start, rows, steps)
+def choices(choice: Choice, numbers: range | Array) -> tuple[Array, Array]:
+    """The (4, n) rows and the steps that `choose` gives for these row numbers or tickets."""
+    rows, steps = np.empty((4, len(numbers)), np.int64), np.empty(len(numbers))
+    _choose_all(choice, *as_tickets(numbers), rows, steps)
     return rows, steps
+
+
+def as_tickets(numbers: range | Array) -> tuple[Array, int]:
+    """Row numbers or tickets as `next_run` takes them: an array, and the first row."""
+    return (_NO_TICKETS, numbers.start) if isinstance(numbers, range) else (numbers, 0)

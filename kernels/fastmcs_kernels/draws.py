@@ -1,4 +1,4 @@
-"""The one draw kernel. A synthetic row is a pure function of its recipe and its number."""
+"""The one draw kernel. A synthetic row is a pure function of its recipe and its ticket."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,18 @@ import numpy as np
 
 from fastmcs_kernels.blend import Blend, blend_row
 from fastmcs_kernels.cells import TILE_ROWS, Cells, store_tile, store_vector, takes_vectors
-from fastmcs_kernels.choice import CREDITED, DONOR, PARENT, PARTNER, Choice, choose
+from fastmcs_kernels.choice import (
+    COPY,
+    CREDITED,
+    PARENT,
+    PARTNER,
+    TICKET,
+    Choice,
+    as_tickets,
+    choose,
+    next_run,
+)
+from fastmcs_kernels.identities import Identities, hold_identities
 from fastmcs_kernels.jit import (
     Array,
     Out,
@@ -21,33 +32,33 @@ from fastmcs_kernels.jit import (
 from fastmcs_kernels.noise import Noise, write_noise
 from fastmcs_kernels.overlap import BORDER, Overlap, draw_overlap, is_drawn
 from fastmcs_kernels.random import fill_normals, fill_uniforms, substream
-from fastmcs_kernels.simd import (
-    LANES64,
-    floor,
-    load,
-    mask_bits,
-    maximum,
-    minimum,
-    splat,
-    store,
-    total,
-    where,
+from fastmcs_kernels.rules import (
+    HIGH,
+    LOW,
+    N_LEVELS,
+    N_MASSES,
+    SCALE,
+    round_to_grid,
+    snap_to_levels,
 )
+from fastmcs_kernels.scores import from_scores
+from fastmcs_kernels.simd import LANES64, load, splat, store, total, where
 
-#: The rows of `Recipe.columns`: the bounds, the value at which a parent's cell is kept (or NaN),
-#: and the column's treatment.
-LOW, HIGH, KEPT, TREATMENT = range(4)
-FROM_PARENT, FROM_DONOR, DRAWN, ROUNDED = 0.0, 1.0, 2.0, 3.0
 _WORK_PER_CALL = 2**32
 
 
 class Recipe(NamedTuple):
     """Everything that decides a class's synthetic rows. Widths are padded."""
 
-    #: (m + others, width): the class's rows, NaN where missing, then partners from outside it.
+    #: (m + others, width): the class's rows, then partners from outside it. A cell that is not
+    #: drawn from is NaN, and a column with a table of quantiles holds normal scores.
     rows: Array
-    #: (4, width).
-    columns: Array
+    #: (m, width): the cells that a new row takes from its parent where it has none of its own.
+    parents: Array
+    #: As `rules.py` lays them out, and the tables of `scores.py`.
+    rules: Array
+    quantiles: Array
+    identities: Identities
     choice: Choice
     noise: Noise
     overlap: Overlap
@@ -55,129 +66,147 @@ class Recipe(NamedTuple):
 
 
 @inline
-def _apply_roles(
-    recipe: Recipe, cell: Any, base: Any, donor: int, j: int, uniforms: Array, at: int
-) -> tuple[Any, Any]:
-    """A vector of cells rounded, bounded and copied, and a mask of those that kept their bounds."""
-    columns, width = recipe.columns, recipe.columns.shape[1]
-    low, high = load(columns, LOW * width + j), load(columns, HIGH * width + j)
-    treatment = load(columns, TREATMENT * width + j)
-    copied = (treatment < DRAWN) | (base == load(columns, KEPT * width + j)) | (base != base)
-    original = base
-    if mask_bits(treatment != DRAWN):
-        whole = floor(cell)
-        whole = where(load(uniforms, at) < cell - whole, whole + 1.0, whole)
-        cell = where(treatment == ROUNDED, whole, cell)
-        original = where(treatment == FROM_DONOR, load(recipe.rows, donor * width + j), base)
-    within = (cell >= low) & (cell <= high)
-    # The parent itself can lie outside bounds that the caller gave.
-    cell = where(within, cell, minimum(maximum(base, low), high))
-    return where(copied, original, cell), within | copied
+def _move(recipe: Recipe, chosen: Array, i: int, step: float, j: int, tile: Array) -> Any:
+    """A vector of row `i`: its parent, moved toward its partner and by what the tile holds."""
+    rows, overlap, width = recipe.rows, recipe.overlap.rules, tile.shape[1]
+    at, source, border = i * width + j, chosen[PARENT, i] * width + j, chosen[CREDITED, i]
+    base, target = load(rows, source), load(rows, chosen[PARTNER, i] * width + j)
+    if recipe.choice.border.size and border >= 0:
+        target = where(load(overlap, source) == BORDER, load(rows, border * width + j), target)
+    cell = where(target == target, base + step * (target - base), base)
+    if recipe.noise.component.size + recipe.blend.n_copies:
+        cell += load(tile, at)
+    if overlap.size:
+        cell = where(is_drawn(load(overlap, source)) & (base == base), load(tile, at), cell)
+    return cell
+
+
+@inline
+def _bound(recipe: Recipe, cell: Any, parent: int, j: int, outside: Any) -> tuple[Any, Any]:
+    """A vector with the parent's cells for NaN and for those out of bounds, which are counted."""
+    rules, width = recipe.rules, recipe.rules.shape[1]
+    low, high = load(rules, LOW * width + j), load(rules, HIGH * width + j)
+    outside = where((cell < low) | (cell > high), outside + 1.0, outside)
+    kept = load(recipe.parents, parent * width + j)
+    return where((cell >= low) & (cell <= high), cell, kept), outside
 
 
 @hot
 def _compose(
-    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int
-) -> float:
-    """Interpolate, take in what the tile holds, apply the roles, and write from `row` on.
+    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int,
+    rounds: bool, staged: bool,
+) -> float:  # fmt: skip
+    """Make the tile's rows, write them from `row` on, and count the cells that left their bounds.
 
-    One loop does it all, so that the stores to memory overlap the arithmetic. Returns how many
-    cells would have left their bounds.
+    Unless they must be `staged` in the tile, one loop does it all, so that the stores to memory
+    overlap the arithmetic.
     """
-    rows, rules, width = recipe.rows, recipe.overlap.rules, tile.shape[1]
-    offset = recipe.noise.component.size + recipe.blend.n_copies > 0
-    direct, n_columns, outside = takes_vectors(out), len(out.columns), splat(0.0)
+    count, width, outside = steps.size, tile.shape[1], splat(0.0)
+    direct, n_columns = takes_vectors(out), len(out.columns)
+    mends = len(recipe.identities.terms) > 0
     address, stride, kind = 0, 0, 0
     if direct:
         address, stride, kind, _ = out.columns[0]
-    for i in range(steps.size):
-        parent, partner, border = chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]
-        donor, step = chosen[DONOR, i], steps[i]
+    if staged:
+        for i in range(count):
+            for j in range(0, width, LANES64):
+                cell = _move(recipe, chosen, i, steps[i], j, tile)
+                store(tile, i * width + j, cell if chosen[TICKET, i] < COPY else splat(np.nan))
+        from_scores(recipe.quantiles, count, tile)
+        snap_to_levels(recipe.rules, uniforms, count, tile)
+    for i in range(count):
+        parent, step, target = chosen[PARENT, i], steps[i], address + (row + i) * stride
         for j in range(0, width, LANES64):
-            at, source = i * width + j, parent * width + j
-            base, target = load(rows, source), load(rows, partner * width + j)
-            if recipe.choice.border.size and border >= 0:
-                on_border = load(rules, source) == BORDER
-                target = where(on_border, load(rows, border * width + j), target)
-            cell = where(target == target, base + step * (target - base), base)
-            if offset:
-                cell += load(tile, at)
-            if rules.size:
-                cell = where(is_drawn(load(rules, source)), load(tile, at), cell)
-            cell, within = _apply_roles(recipe, cell, base, donor, j, uniforms, at)
-            outside = where(within, outside, outside + 1.0)
-            if direct:
-                store_vector(address + (row + i) * stride, kind, n_columns, j, cell)
+            at = i * width + j
+            cell = load(tile, at) if staged else _move(recipe, chosen, i, step, j, tile)
+            if rounds:
+                cell, possible = round_to_grid(recipe.rules, j, cell, load(uniforms, at))
+                cell = where(possible, cell, np.nan)
+            cell, outside = _bound(recipe, cell, parent, j, outside)
+            if direct and not mends:
+                store_vector(target, kind, n_columns, j, cell)
             else:
                 store(tile, at, cell)
+        if mends:
+            free, kept = recipe.rows[parent], recipe.parents[parent]
+            if chosen[TICKET, i] < COPY:
+                hold_identities(recipe.identities, recipe.rules, free, kept, tile[i])
+            for j in range(0, width if direct else 0, LANES64):
+                store_vector(target, kind, n_columns, j, load(tile, i * width + j))
     if not direct:
-        store_tile(tile, steps.size, out, row)
+        store_tile(tile, count, out, row)
     return float(total(outside))
 
 
 @helper
 def _draw_block(
-    rows: Array, columns: Array, choice: Choice, noise: Noise, overlap: Overlap, blend: Blend,
-    start: int, stop: int, out: Cells, shift: int,
+    rows: Array, parents: Array, rules: Array, quantiles: Array, identities: Identities,
+    choice: Choice, noise: Noise, overlap: Overlap, blend: Blend,
+    tickets: Array, start: int, stop: int, out: Cells, shift: int,
 ) -> float:  # fmt: skip
-    recipe, width, key = (
-        Recipe(rows, columns, choice, noise, overlap, blend),
-        rows.shape[1],
-        choice.key,
-    )
+    recipe = Recipe(rows, parents, rules, quantiles, identities, choice, noise, overlap, blend)
+    width, key = rows.shape[1], choice.key
     n_normals = width if blend.n_copies else noise.factors.shape[1]
-    rounds = False
+    has_grid, has_levels, has_masses = False, False, False
     for j in range(width):
-        rounds |= columns[TREATMENT, j] == ROUNDED
+        has_grid |= rules[SCALE, j] > 0
+        has_levels |= rules[N_LEVELS, j] > 0
+        has_masses |= rules[N_MASSES, j] > 0
+    rounds, staged = has_grid or has_masses, has_levels or tickets.size + len(quantiles) > 0
     tile, normals = np.zeros((TILE_ROWS + 1, width)), np.zeros((TILE_ROWS + 1, n_normals))
-    singles = np.empty(TILE_ROWS * n_normals, np.float32)
-    uniforms, steps = np.empty(TILE_ROWS * width), np.empty(TILE_ROWS)
+    singles, steps = np.empty(TILE_ROWS * n_normals, np.float32), np.empty(TILE_ROWS)
+    for_overlap, for_rounding = np.empty(TILE_ROWS * width), np.empty(TILE_ROWS * width)
     chosen, members = np.empty((4, TILE_ROWS), np.int64), np.empty(TILE_ROWS + 8, np.int64)
     scratch = np.empty(2 * blend.n_copies + blend.neighborhoods.shape[1])
     outside = 0.0
     for first in range(start, stop, TILE_ROWS):
-        count = min(TILE_ROWS, stop - first)
-        choose(choice, first, count, chosen, steps, 0)
-        parents = chosen[PARENT, :count]
-        fill_normals(
-            substream(key, 3), first * n_normals // 2, singles[: count * n_normals], normals
-        )
-        if blend.n_copies:
-            for i in range(count):
-                parent, number, stream = parents[i], first + i, substream(key, 4)
-                blend_row(blend, rows, parent, stream, number, normals[i], scratch, tile[i])
-        write_noise(noise, parents, normals, members, tile)
+        count, at = min(TILE_ROWS, stop - first), 0
+        while at < count:
+            ticket, run = next_run(tickets, first + at, count - at)
+            choose(choice, ticket, run, chosen, steps, at)
+            counter, cells = ticket * n_normals // 2, slice(at * width, (at + run) * width)
+            fill_normals(substream(key, 3), counter, singles[: run * n_normals], normals[at:])
+            if overlap.pair.size:
+                fill_uniforms(substream(key, 5), ticket * width, for_overlap[cells])
+            if has_grid or has_levels:
+                fill_uniforms(substream(key, 6), ticket * width, for_rounding[cells])
+            at += run
+        for i in range(count if blend.n_copies else 0):
+            parent, ticket, stream = chosen[PARENT, i], chosen[TICKET, i], substream(key, 4)
+            blend_row(blend, rows, parent, stream, ticket, normals[i], scratch, tile[i])
+        write_noise(noise, chosen[PARENT, :count], normals, members, tile)
         if overlap.pair.size:
-            fill_uniforms(substream(key, 5), first * width, uniforms[: count * width])
-            draw_overlap(overlap, parents, uniforms, tile)
-        if rounds:
-            fill_uniforms(substream(key, 6), first * width, uniforms[: count * width])
-        outside += _compose(recipe, chosen, steps[:count], uniforms, tile, out, first - shift)
+            draw_overlap(overlap, chosen[PARENT, :count], for_overlap, tile)
+        outside += _compose(
+            recipe, chosen, steps[:count], for_rounding, tile, out, first - shift, rounds, staged
+        )
     return outside
 
 
 @kernel
 def _draw(
-    rows: Array, columns: Array, choice: Choice, noise: Noise, overlap: Overlap, blend: Blend,
-    start: int, stop: int, out: Cells, shift: int, outside: Out,
+    rows: Array, parents: Array, rules: Array, quantiles: Array, identities: Identities,
+    choice: Choice, noise: Noise, overlap: Overlap, blend: Blend,
+    tickets: Array, start: int, stop: int, out: Cells, shift: int, outside: Out,
 ) -> None:  # fmt: skip
     # The recipe comes in parts, since a parallel region takes no nested tuple.
     size = -(-(stop - start) // outside.size)
     for block in prange(outside.size):
         first = start + signed(block) * size
-        last = min(first + size, stop)
         outside[block] += _draw_block(
-            rows, columns, choice, noise, overlap, blend, first, last, out, shift
-        )
+            rows, parents, rules, quantiles, identities, choice, noise, overlap, blend,
+            tickets, first, min(first + size, stop), out, shift,
+        )  # fmt: skip
 
 
-def draw(recipe: Recipe, start: int, stop: int, out: Cells) -> int:
-    """Write synthetic rows `start` to `stop` to `out`; count the cells that left their bounds."""
-    blend = recipe.blend
+def draw(recipe: Recipe, numbers: range | Array, out: Cells) -> int:
+    """Write the rows with these numbers or tickets to `out`; count the cells that left bounds."""
+    blend, (tickets, start) = recipe.blend, as_tickets(numbers)
     per_cell = 32 + recipe.noise.factors.shape[1] + 4 * blend.neighborhoods.shape[1]
     work = recipe.rows.shape[1] * per_cell + 64 * (1 + blend.n_copies)
-    step = max(_WORK_PER_CALL // work, TILE_ROWS)
+    work += 32 * recipe.identities.terms.size
+    step, stop = max(_WORK_PER_CALL // work, TILE_ROWS), start + len(numbers)
     outside = np.zeros(thread_count())
     for first in range(start, stop, step):
-        _draw(*recipe, first, min(first + step, stop), out, start, outside)
+        _draw(*recipe, tickets, first, min(first + step, stop), out, start, outside)
     return int(outside.sum())

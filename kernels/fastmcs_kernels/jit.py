@@ -83,7 +83,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         numba.set_num_threads(before)
 
 
-def _frozen(value: Any) -> Any:
+def read_only(value: Any) -> Any:
     """`value` with its arrays C-contiguous, aligned and read-only: one signature for all."""
     if isinstance(value, np.ndarray):
         flags = value.flags
@@ -94,7 +94,7 @@ def _frozen(value: Any) -> Any:
         value = value.view(np.ndarray)
         value.setflags(write=False)
     elif isinstance(value, tuple):
-        return tuple.__new__(type(value), map(_frozen, value))
+        return tuple.__new__(type(value), map(read_only, value))
     return value
 
 
@@ -116,7 +116,7 @@ def _entry(function: Callable[P, R], parallel: bool) -> Callable[P, R]:
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        ready = [a if out else _frozen(a) for a, out in zip(args, written, strict=True)]
+        ready = [a if out else read_only(a) for a, out in zip(args, written, strict=True)]
         if not parallel or _Process.serial:
             return compiled(False)(*ready)
         # The workqueue layer aborts the process when two threads enter it at once.

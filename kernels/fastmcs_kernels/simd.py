@@ -298,3 +298,9 @@ def sqrt(x: Any) -> Any:
 def floor(x: Any) -> Any:
     """The whole number at or below `x`, as a float."""
     return x.apply("floor")
+
+
+@traced
+def to_single(x: Any) -> Any:
+    """The float32 nearest to a float64 `x`, as a float64."""
+    return x.convert("fptrunc", ir.FloatType()).convert("fpext", ir.DoubleType())

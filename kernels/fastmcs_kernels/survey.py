@@ -1,4 +1,6 @@
-"""Passes over real rows: column facts, gathering rows, and each column's dominant value."""
+"""Passes over real rows: tallying the columns, sampling their values, and gathering rows."""
+
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +12,28 @@ from fastmcs_kernels.cells import (
     Cells,
     load_column,
     load_tile,
-    padded,
 )
-from fastmcs_kernels.jit import Array, Out, helper, hot, kernel, prange, serial_kernel, signed
+from fastmcs_kernels.jit import (
+    Array,
+    Out,
+    helper,
+    hot,
+    inline,
+    kernel,
+    prange,
+    signed,
+    thread_count,
+)
+from fastmcs_kernels.random import uniform
 from fastmcs_kernels.simd import (
     LANES64,
+    array_at,
     copy_bytes,
     floor,
     load,
     load_doubles,
+    lowest_bit,
+    mask_bits,
     maximum,
     minimum,
     splat,
@@ -26,38 +41,51 @@ from fastmcs_kernels.simd import (
     store_doubles,
     where,
 )
+from fastmcs_kernels.tally import (
+    FRACTIONAL,
+    PRESENT,
+    TALLY_WIDTH,
+    add_tallies,
+    tally_column,
+    untallied,
+)
 
-#: The rows of `column_facts`. Each is a minimum over the rows, so parts merge by `np.minimum`:
-#: the value, the negated value, the negated fractional part, the rise from the row before, and
-#: -1 where a value is missing.
-LOW, NEGATED_HIGH, NEGATED_FRACTION, RISE, NEGATED_MISSING = range(5)
-_BLOCKS = 64
-#: The rows of one column that are scanned at a time, within the fastest cache.
-_RUN = 512
+#: The rows of a `gather` mapping: a cell that is missing or outside LEAST to MOST becomes FILL,
+#: and each then has SHIFT subtracted and is multiplied by FACTOR.
+FILL, SHIFT, FACTOR, LEAST, MOST = range(5)
+# What a scan keeps for each lane of a tile. Cells between the first two are not tallied.
+_ABOVE, _BELOW, _PRESENT, _FRACTION = range(4)
 _CELLS_PER_CALL = 2**27
 
 
+@inline
+def extremes(rows: Array, j: int, n_rows: int) -> tuple[Any, Any, Any, Any]:
+    """For the vector of columns from `j`: lowest, highest, cells present and largest fraction."""
+    low, high, present, fraction = splat(np.inf), splat(-np.inf), splat(0.0), splat(0.0)
+    for i in range(n_rows):
+        value = load(rows, i * rows.shape[1] + j)
+        low, high = minimum(value, low), maximum(value, high)
+        present = where(value == value, present + 1.0, present)
+        fraction = maximum(value - floor(value), fraction)
+    return low, high, present, fraction
+
+
 @hot
-def _update_facts(tile: Array, count: int, facts: Array) -> None:
-    """Take in rows 1 to `count` of the tile. Row 0 is the row before them."""
+def _scan_tile(tile: Array, n_rows: int, lanes: Array, tallies: Array, scratch: Array) -> None:
+    """Take in a tile whose columns each have a tally, or all belong to the only one."""
     width = tile.shape[1]
     for j in range(0, width, LANES64):
-        low, high = load(facts, LOW * width + j), -load(facts, NEGATED_HIGH * width + j)
-        fraction = load(facts, NEGATED_FRACTION * width + j)
-        rise, missing = load(facts, RISE * width + j), load(facts, NEGATED_MISSING * width + j)
-        before = load(tile, j)
-        for i in range(1, count + 1):
-            value = load(tile, i * width + j)
-            low, high = minimum(value, low), maximum(value, high)
-            fraction = minimum(floor(value) - value, fraction)
-            rise = minimum(value - before, rise)
-            missing = where(value != value, -1.0, missing)
-            before = value
-        store(facts, LOW * width + j, low)
-        store(facts, NEGATED_HIGH * width + j, -high)
-        store(facts, NEGATED_FRACTION * width + j, fraction)
-        store(facts, RISE * width + j, rise)
-        store(facts, NEGATED_MISSING * width + j, missing)
+        low, high, present, fraction = extremes(tile, j, n_rows)
+        store(lanes, _PRESENT * width + j, load(lanes, _PRESENT * width + j) + present)
+        store(lanes, _FRACTION * width + j, maximum(load(lanes, _FRACTION * width + j), fraction))
+        above, below = load(lanes, _ABOVE * width + j), load(lanes, _BELOW * width + j)
+        changed = mask_bits((low <= above) | (high >= below))
+        while changed:
+            lane = j + lowest_bit(changed)
+            changed &= changed - 1
+            tally = tallies[min(lane, len(tallies) - 1)]
+            tally_column(tally, tile, lane, n_rows, scratch)
+            lanes[_ABOVE, lane], lanes[_BELOW, lane] = untallied(tally)
 
 
 @hot
@@ -69,82 +97,107 @@ def _copy_rows(cells: Cells, mirror: Cells, j: int, start: int, stop: int) -> No
 
 
 @helper
-def _scan_column(cells: Cells, mirror: Cells, j: int, start: int, stop: int, facts: Array) -> None:
-    values, lanes = np.empty(_RUN + LANES64 + 1), np.empty((5, LANES64))
-    low = negated_high = fraction = rise = missing = splat(np.inf)
-    for first in range(start, stop, _RUN):
-        count = min(_RUN, stop - first)
-        # The row before comes first. NaN pads both ends, since it changes no minimum.
-        values[0] = np.nan
-        load_column(cells, j, max(first - 1, 0), values[int(first == 0) : count + 1])
-        store(values, count + 1, splat(np.nan))
-        if len(mirror.columns):
-            _copy_rows(cells, mirror, j, first, first + count)
-        for i in range(0, count, LANES64):
-            value, unpadded = load(values, i + 1), load_doubles(values, i + 1, count - i)
-            low, negated_high = minimum(value, low), minimum(-value, negated_high)
-            fraction = minimum(floor(value) - value, fraction)
-            rise = minimum(value - load(values, i), rise)
-            missing = where(unpadded != unpadded, -1.0, missing)
-    store(lanes, LOW * LANES64, low)
-    store(lanes, NEGATED_HIGH * LANES64, negated_high)
-    store(lanes, NEGATED_FRACTION * LANES64, fraction)
-    store(lanes, RISE * LANES64, rise)
-    store(lanes, NEGATED_MISSING * LANES64, missing)
-    for fact in range(5):
-        for lane in range(LANES64):
-            facts[fact, j] = min(facts[fact, j], lanes[fact, lane])
-
-
-@helper
-def _scan_rows(cells: Cells, mirror: Cells, start: int, stop: int, facts: Array) -> None:
-    tile = np.zeros((TILE_ROWS + 1, facts.shape[1]))
-    rows = np.empty(TILE_ROWS + 1, np.int64)
-    for first in range(start, stop, TILE_ROWS):
-        count = min(TILE_ROWS, stop - first)
-        for j in range(min(1, len(mirror.columns)) if mirror.adjacent else len(mirror.columns)):
-            _copy_rows(cells, mirror, j, first, first + count)
-        for i in range(count + 1):
-            rows[i] = max(first + i - 1, 0)
-        load_tile(cells, rows[: count + 1], tile)
-        if first == 0:
-            for j in range(tile.shape[1]):
-                tile[0, j] = np.nan
-        _update_facts(tile, count, facts)
+def _scan_block(
+    cells: Cells, mirror: Cells, column: int, start: int, stop: int, tallies: Array
+) -> None:
+    """Scan rows of all columns, or of one contiguous `column`, which then fills every lane."""
+    by_column = column >= 0
+    n_lanes = LANES64 if by_column else len(tallies)
+    width = LANES64 if by_column else -(-n_lanes // 8) * 8
+    tile, lanes = np.zeros((TILE_ROWS, width)), np.zeros((4, width))
+    rows, scratch = np.empty(TILE_ROWS, np.int64), np.empty(TILE_ROWS + LANES64)
+    for lane in range(width):
+        lanes[_ABOVE, lane] = lanes[_BELOW, lane] = np.inf if lane < n_lanes else np.nan
+    size = tile.size if by_column else TILE_ROWS
+    for first in range(start, stop, size):
+        count = min(size, stop - first)
+        if by_column:
+            if len(mirror.columns):
+                _copy_rows(cells, mirror, column, first, first + count)
+            store(tile, (count - 1) // LANES64 * LANES64, splat(np.nan))
+            load_column(cells, column, first, array_at(tile.ctypes.data, count, np.float64))
+        else:
+            for j in range(min(1, len(mirror.columns)) if mirror.adjacent else len(mirror.columns)):
+                _copy_rows(cells, mirror, j, first, first + count)
+            for i in range(count):
+                rows[i] = first + i
+            load_tile(cells, rows[:count], tile)
+        _scan_tile(tile, -(-count // LANES64) if by_column else count, lanes, tallies, scratch)
+    for lane in range(n_lanes):
+        tally = tallies[min(lane, len(tallies) - 1)]
+        tally[PRESENT] += lanes[_PRESENT, lane]
+        tally[FRACTIONAL] = max(tally[FRACTIONAL], lanes[_FRACTION, lane] > 0)
 
 
 @kernel
-def _scan(cells: Cells, mirror: Cells, by_column: bool, start: int, stop: int, facts: Out) -> None:
-    size = -(-(stop - start) // len(facts))
+def _scan(cells: Cells, mirror: Cells, by_column: bool, start: int, stop: int, out: Out) -> None:
+    n_blocks, n_columns = out.shape[:2]
+    size = -(-(stop - start) // n_blocks)
     # A branch within the call of `prange` would hide it from Numba, and leave the loop serial.
-    n_tasks = len(facts) * (len(cells.columns) if by_column else 1)
+    n_tasks = n_blocks * (n_columns if by_column else 1)
     # Either way, each thread moves through memory in order.
     for task in prange(n_tasks):
-        j, block = signed(task) // len(facts), signed(task) % len(facts)
-        first = start + block * size
-        if by_column:
-            _scan_column(cells, mirror, j, first, min(first + size, stop), facts[block])
-        else:
-            _scan_rows(cells, mirror, first, min(first + size, stop), facts[block])
+        j, block = signed(task) // n_blocks, signed(task) % n_blocks
+        first, tallies = start + block * size, out[block][j : j + 1 if by_column else n_columns]
+        _scan_block(cells, mirror, j if by_column else -1, first, min(first + size, stop), tallies)
 
 
-def column_facts(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Array:
-    """(5, columns) facts that decide the columns' roles. NaN counts only as missing.
+def tally_columns(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Array:
+    """(columns, TALLY_WIDTH): each column's tally. NaN counts only as missing.
 
     With a `mirror` of the same dtypes and strides and no gaps, the rows are copied on the way.
     """
-    n_columns = len(cells.columns)
+    n_columns, n_blocks = len(cells.columns), thread_count()
     by_column = (
         not cells.adjacent and (cells.columns[:, STRIDE] == cells.columns[:, ITEMSIZE]).all()
     )
-    n_blocks = min(_BLOCKS, 1 + n_rows // 2**15 if by_column else 2 + n_rows * n_columns // 2**17)
-    facts = np.full((n_blocks, 5, padded(n_columns)), np.inf)
+    # Each block fills its tallies anew, so there are no more blocks than the threads need.
+    if by_column and n_columns >= 8 * n_blocks:
+        n_blocks = 1
+    tallies, *others = blocks = np.zeros((n_blocks, n_columns, TALLY_WIDTH))
     mirror = mirror or Cells(cells.columns[:0], False)
     step = _CELLS_PER_CALL // max(n_columns, 8)
     for start in range(0, n_rows, step):
-        _scan(cells, mirror, bool(by_column), start, min(start + step, n_rows), facts)
-    merged: Array = facts.min(axis=0)[:, :n_columns]
-    return merged
+        _scan(cells, mirror, bool(by_column), start, min(start + step, n_rows), blocks)
+    for other in others:
+        add_tallies(tallies, other)
+    return np.asarray(tallies.copy() if others else tallies)
+
+
+@helper
+def _sample_block(cells: Cells, n_rows: int, rate: float, out: Array, counts: Array) -> None:
+    tile, rows = np.empty((TILE_ROWS, 8)), np.empty(TILE_ROWS, np.int64)
+    for first in range(0, n_rows, TILE_ROWS):
+        count = min(TILE_ROWS, n_rows - first)
+        for i in range(count):
+            rows[i] = first + i
+        load_tile(cells, rows[:count], tile)
+        for j in range(len(counts)):
+            for i in range(count):
+                value = tile[i, j] + 0.0
+                if uniform(np.float64(value).view(np.int64), 1) < rate and value == value:
+                    out[j, min(counts[j], out.shape[1] - 1)] = value
+                    counts[j] += 1
+
+
+@kernel
+def _sample_values(columns: Array, n_rows: int, rate: float, out: Out, counts: Out) -> None:
+    for block in prange(-(-len(columns) // 8)):
+        start = signed(block) * 8
+        stop = start + 8
+        cells = Cells(columns[start:stop], False)
+        _sample_block(cells, n_rows, rate, out[start:stop], counts[start:stop])
+
+
+def sample_values(cells: Cells, n_rows: int, rate: float, most: int) -> list[Array | None]:
+    """For each column, the cells whose value has a hash below `rate`; `None` past `most` of them.
+
+    A value is sampled in all of its rows or in none, so the sample shows every repeat of it.
+    """
+    n_columns = len(cells.columns)
+    out, counts = np.empty((n_columns, min(most, n_rows))), np.zeros(n_columns, np.int64)
+    _sample_values(cells.columns, n_rows, rate, out, counts)
+    return [row[:n].copy() if n <= most else None for row, n in zip(out, counts, strict=True)]
 
 
 @helper
@@ -153,11 +206,14 @@ def _gather_block(cells: Cells, rows: Array, mapping: Array, out: Array) -> None
     width, n_columns = out.shape[1], mapping.shape[1]
     for j in range(0, n_columns, LANES64):
         left = n_columns - j
-        fill, shift = load_doubles(mapping, j, left), load_doubles(mapping, n_columns + j, left)
-        scale = load_doubles(mapping, 2 * n_columns + j, left)
+        fill = load_doubles(mapping, FILL * n_columns + j, left)
+        shift = load_doubles(mapping, SHIFT * n_columns + j, left)
+        factor = load_doubles(mapping, FACTOR * n_columns + j, left)
+        least = load_doubles(mapping, LEAST * n_columns + j, left)
+        most = load_doubles(mapping, MOST * n_columns + j, left)
         for i in range(rows.size):
             value = load_doubles(out, i * width + j, left)
-            value = (where(value != value, fill, value) - shift) * scale
+            value = (where((value >= least) & (value <= most), value, fill) - shift) * factor
             store_doubles(out, i * width + j, value, left)
 
 
@@ -174,34 +230,10 @@ def gather(
 ) -> Array:
     """The cells of `rows` (int64) as a float64 matrix, in the first columns of `out` if given.
 
-    `mapping` is (3, columns): what stands in for NaN, then a shift to subtract, then a factor.
+    `mapping` is (5, columns): see `FILL`.
     """
     if out is None:
         out = np.empty((len(rows), len(cells.columns)))
     if out.size:
-        _gather(cells, rows, np.empty((3, 0)) if mapping is None else mapping, out)
+        _gather(cells, rows, np.empty((5, 0)) if mapping is None else mapping, out)
     return out
-
-
-@serial_kernel
-def dominant_values(rows: Array, out: Out) -> None:
-    """For each column of the padded `rows`, the value of over half its present cells, else NaN.
-
-    `out` is (3, width): that value, the count of cells that have it, and of those present.
-    """
-    width = rows.shape[1]
-    for j in range(0, width, LANES64):
-        # Boyer and Moore's vote leaves the only possible majority, which is then counted.
-        leader, lead = splat(0.0), splat(0.0)
-        for i in range(len(rows)):
-            value = load(rows, i * width + j)
-            leader = where(lead == 0.0, value, leader)
-            lead += where(value == leader, 1.0, where(value == value, -1.0, splat(0.0)))
-        count, present = splat(0.0), splat(0.0)
-        for i in range(len(rows)):
-            value = load(rows, i * width + j)
-            count = where(value == leader, count + 1.0, count)
-            present = where(value == value, present + 1.0, present)
-        store(out, j, where(count * 2.0 > present, leader, np.nan))
-        store(out, width + j, count)
-        store(out, 2 * width + j, present)

@@ -1,0 +1,152 @@
+"""Finding the exact linear identities that a class's rows obey, such as total = a + b."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmcs.flow.growing import GrowingClass
+from fastmcs.flow.roles import Role
+from fastmcs_kernels import identities as kernel
+from fastmcs_kernels.cells import padded
+from fastmcs_kernels.identities import Identities
+from fastmcs_kernels.jit import Array, read_only
+
+#: The search takes the cube of the columns.
+MOST_COLUMNS = 256
+NO_IDENTITIES: Identities = read_only(Identities(np.empty((0, 0), np.int64), np.empty((0, 0))))
+#: Any d + 1 rows obey some identity in d columns. It takes this many more to be evidence.
+_SPARE_ROWS = 8
+_ATTEMPTS = 4
+_SINGLE_PRECISION, _DOUBLE_PRECISION = 3e-7, 1e-12
+
+
+class _Identity(NamedTuple):
+    """`rows[:, columns] @ weights` is `total`. The last column has the weight 1."""
+
+    columns: Array
+    weights: Array
+    total: float
+
+
+def sample_size(n_numeric: int, smallest_class: int) -> int:
+    """How many other rows to keep, for a class that is too small to show identities alone."""
+    needed = n_numeric <= MOST_COLUMNS and smallest_class < 2 * (n_numeric + _SPARE_ROWS)
+    return 4 * (n_numeric + _SPARE_ROWS) * needed
+
+
+def _complete(rows: Array) -> tuple[Array, Array]:
+    """As many columns as leave enough rows with no missing cell, and those rows."""
+    missing, columns = np.isnan(rows), np.arange(rows.shape[1])
+    if not missing.any():
+        return columns, rows
+    order = missing.sum(axis=0).argsort(kind="stable")
+    complete = ~np.logical_or.accumulate(missing[:, order], axis=1)
+    size = np.count_nonzero(complete.sum(axis=0) > columns + 1 + _SPARE_ROWS)
+    columns = np.sort(order[:size])
+    return columns, rows[complete[:, size - 1]][:, columns]
+
+
+def _vanishing_sums(sample: Array, precision: Array, first: int) -> list[tuple[Array, Array]]:
+    """The columns and weights of each constant sum that ends in a column from `first` on."""
+    n_rows, n_columns = sample.shape
+    length, size = padded(n_rows), np.maximum(abs(sample).max(axis=0), 1e-300)
+    work = np.zeros((n_columns, length + padded(n_columns)))
+    centred = work[:, :n_rows]
+    centred[:] = (sample / size).T
+    rounding = precision * np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    centred -= centred.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    dependent = np.empty(n_columns, bool)
+    kernel.find_dependent(work, length, rounding, dependent)
+    sums = []
+    for last in (dependent[first:].nonzero()[0] + first).tolist():
+        weights = work[last, length : length + n_columns]
+        columns = (abs(weights) * spread > abs(weights) @ rounding).nonzero()[0]
+        if len(columns) > 1 and columns[-1] == last:
+            sums.append((columns, weights[columns] / size[columns] * size[last]))
+    return sums
+
+
+def _check(rows: Array, columns: Array, weights: Array, precision: Array) -> _Identity | int:
+    """The identity, with round weights if those fit all rows, or else the row that fits worst."""
+    cells, precision = rows[:, columns], precision[columns]
+    for digits in (3, 6, 17):
+        rounded = np.array([float(f"{weight:.{digits}g}") for weight in weights])
+        terms = cells * rounded
+        sums, allowed = terms.sum(axis=1), (abs(terms) * precision).sum(axis=1)
+        # The smallest row's sum carries the least rounding.
+        exact = int(allowed.argmin())
+        total = float(f"{sums[exact]:.{digits}g}") if abs(sums[exact]) > allowed[exact] else 0.0
+        excess = abs(sums - total) - allowed - abs(total) * precision.max()
+        if excess.max() <= 0:
+            return _Identity(columns, rounded, total)
+    return int(abs(sums - np.median(sums)).argmax())
+
+
+def _search(rows: Array, precision: Array, n_flags: int) -> list[_Identity]:
+    """Find identities on a few rows, check them on all, and add the rows that break them."""
+    sample = rows[:: max(len(rows) // (2 * (rows.shape[1] + _SPARE_ROWS)), 1)]
+    for _ in range(_ATTEMPTS):
+        checked = [_check(rows, *s, precision) for s in _vanishing_sums(sample, precision, n_flags)]
+        if not (broken := [row for row in checked if isinstance(row, int)]):
+            break
+        sample = np.concatenate([sample, rows[broken]])
+    return [found for found in checked if isinstance(found, _Identity)]
+
+
+def _has_evidence(rows: Array) -> bool:
+    """Whether enough rows differ, told by a projection on which different rows seldom meet."""
+    direction = np.cbrt(np.arange(rows.shape[1]) + np.pi) / np.maximum(np.ptp(rows, axis=0), 1e-150)
+    projected = (rows * direction).sum(axis=1)
+    return len(np.unique(projected)) > rows.shape[1] + _SPARE_ROWS
+
+
+def _pack(found: list[_Identity], drawn: Array, spread: Array, precision: Array) -> Identities:
+    """The kernel's form. `drawn`, `spread` and `precision` are by numeric column."""
+    uses = np.bincount(np.concatenate([f.columns for f in found]), minlength=len(drawn))
+    groups, owners = np.arange(len(found)), np.full(len(drawn), -1)
+    for number, identity in enumerate(found):
+        own = identity.columns[drawn[identity.columns]]
+        for other in owners[own][owners[own] >= 0]:
+            groups[groups == groups[other]] = groups[number]
+        owners[own] = number
+    most = max(len(identity.columns) for identity in found)
+    terms = np.zeros((len(found), kernel.COLUMNS + most), np.int64)
+    weights = np.zeros((len(found), kernel.WEIGHTS + most))
+    for row, number in enumerate(groups.argsort(kind="stable")):
+        columns, factors, total = found[number]
+        # Computing a column that another identity has would break that one. Of the others, the
+        # widest can best take up what its partners leave.
+        solvable = drawn[columns] & (uses[columns] == 1)
+        order = np.lexsort([-abs(factors) * spread[columns], ~solvable])
+        head = len(columns), solvable.sum(), groups[number]
+        terms[row, : kernel.COLUMNS + len(order)] = *head, *columns[order]
+        tolerance = 2 * precision[columns].max()
+        weights[row, : kernel.WEIGHTS + len(order)] = total, tolerance, *factors[order]
+    return Identities(terms, weights)
+
+
+def find_identities(growing: GrowingClass) -> Identities:
+    """Those among the class's drawn columns, and its flags where there is room for them."""
+    values, roles = growing.values, growing.columns.numeric_roles
+    drawn = (roles <= Role.INTEGER.value) & values.varies
+    flags, columns = ((roles == Role.FLAG.value) & values.varies).nonzero()[0], drawn.nonzero()[0]
+    flags = flags[: len(flags) * (len(flags) + len(columns) <= MOST_COLUMNS)]
+    if not 0 < len(columns) <= MOST_COLUMNS or len(flags) + len(columns) < 2:
+        return NO_IDENTITIES
+    # A total varies more than its parts, so it comes after them, and is the one computed.
+    columns = np.concatenate([flags, columns[values.ranges[columns].argsort(kind="stable")]])
+    single = growing.columns.schema.limits[1] == np.finfo(np.float32).max
+    precision = np.where(single, _SINGLE_PRECISION, _DOUBLE_PRECISION)
+    rows = values.valid.take(columns, axis=1)
+    if growing.size <= len(columns) + _SPARE_ROWS:
+        rows = np.concatenate([rows, values.without_sentinels(growing.rest())[:, columns]])
+    used, rows = _complete(rows)
+    if len(used) < 2 or len(rows) <= len(used) + _SPARE_ROWS:
+        return NO_IDENTITIES
+    columns = columns[used]
+    found = _search(rows, precision[columns], np.count_nonzero(used < len(flags)))
+    if not (found and _has_evidence(rows)):
+        return NO_IDENTITIES
+    found = [identity._replace(columns=columns[identity.columns]) for identity in found]
+    return _pack(found, drawn, values.ranges, precision)

@@ -1,0 +1,115 @@
+"""A report in words."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+_NAMES_SHOWN, _WORST_SHOWN = 12, 3
+_ROLES = {
+    "continuous": "Drawn",
+    "integer": "Drawn as whole numbers",
+    "flag": "Copied, with two values",
+    "category": "Copied, as categories",
+    "id": "Copied and left out of distances, as IDs",
+    "large integer": "Copied and left out of distances, as very large integers",
+    "copied": "Copied and left out of distances, for their type",
+    "passthrough": "Copied and left out of distances, as passthrough",
+}
+#: MCS-GMM's overlap cases.
+OVERLAPS = {
+    "A": "the classes are apart",
+    "B": "other classes stop short of this one's mean",
+    "C": "other classes reach past this one's mean",
+    "D": "other classes cover this one",
+}
+_FINDINGS = {
+    "rows_redrawn": "Rows that broke the constraint and were drawn again: {:,}",
+    "rows_copied": "Of those, rows that ended as copies of a real row: {:,}",
+    "components": "Gaussians fitted to this class: {}",
+    "rival_components": "Gaussians fitted to the other classes: {}",
+    "class_gaussian_weight": "Share of all rows under this class's Gaussian: {:.1%}",
+    "bandwidth": "Bandwidth: {:.3g} deviations",
+    "rank": "Independent directions among the columns: {}",
+    "border_rows": "Real rows on the border, from which new ones start: {:,}",
+    "rows_with_foreign_neighbors": "Real rows with a neighbour of another class: {:,}",
+    "unsafe_rows": "Real rows with no neighbour of their own class: {:,}",
+    "n_affine": "Noisy copies averaged in each new row: {:,}",
+}
+
+
+def _listed(items: Iterable[Any], spell: Callable[[Any], str] = repr) -> str:
+    items = list(items)
+    more = f" and {len(items) - _NAMES_SHOWN:,} more" * (len(items) > _NAMES_SHOWN)
+    return ", ".join(map(spell, items[:_NAMES_SHOWN])) + more
+
+
+def _with_values(title: str, columns: dict[Any, Any]) -> Iterator[str]:
+    def spell(name: Any) -> str:
+        values = columns[name] if isinstance(columns[name], list) else [columns[name]]
+        return f"{name!r} ({', '.join(f'{value:.7g}' for value in values)})"
+
+    if columns:
+        yield f"{title}: {_listed(columns, spell)}"
+
+
+def _grouped(columns: dict[Any, str], titles: dict[str, str]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for name, value in columns.items():
+        groups[value].append(name)
+    return (f"{title}: {_listed(groups[key])}" for key, title in titles.items() if key in groups)
+
+
+def _equation(identity: dict[str, Any]) -> str:
+    (name, unit), *others = identity["weights"].items()
+    terms = [(-weight / unit, f" {other!r}") for other, weight in others]
+    terms += [(identity["sum"] / unit, "")] * (identity["sum"] != 0)
+    right = "".join(
+        f" {'-' if weight < 0 else '+'}{f' {abs(weight):.6g}' * (abs(weight) != 1 or not text)}{text}"
+        for weight, text in sorted(terms, key=lambda term: term[0] < 0)
+    )
+    return f"{name!r} ={right.removeprefix(' +')}"
+
+
+def worst_columns(figures: dict[Any, dict[str, Any]], count: int) -> list[Any]:
+    """The names of the columns whose new cells are furthest from the real ones, worst first."""
+    measured = [name for name in figures if figures[name]["ks"] is not None]
+    return sorted(measured, key=lambda name: -figures[name]["ks"])[:count]
+
+
+def _class_lines(found: dict[str, Any]) -> Iterator[str]:
+    yield from found["fallbacks"]
+    yield from _with_values("Values that keep their share of the rows", found["point_masses"])
+    yield from _with_values("Rounded to multiples of", found["multiples_of"])
+    if found["normal_scores"]:
+        yield f"Skewed or heavy-tailed, so drawn by rank: {_listed(found['normal_scores'])}"
+    if found["identities"]:
+        yield f"Holds in every row: {_listed(found['identities'], _equation)}"
+    if (share := found["out_of_bounds_share"]) >= 0.0005:
+        yield f"Drawn cells that fell out of range, and copy a real cell instead: {share:.1%}"
+    yield from (words.format(found[key]) for key, words in _FINDINGS.items() if key in found)
+    overlaps = {key: f"Columns in which {words}" for key, words in OVERLAPS.items()}
+    yield from _grouped(found.get("categories", {}), overlaps)
+    if worst := worst_columns(found["columns"], _WORST_SHOWN):
+        yield "Least like the real rows (Kolmogorov-Smirnov distance, 0 to 1; mean ± deviation):"
+    for name in worst:
+        words = (
+            "{ks:.2f}; real {real_mean:.4g} ± {real_std:.3g}, "
+            "new {synthetic_mean:.4g} ± {synthetic_std:.3g}"
+        )
+        yield f"  {name!r}: {words.format(**found['columns'][name])}"
+
+
+def summarise(report: dict[str, Any]) -> str:
+    """The printed form of a report's `to_dict`."""
+    lines = [f"{report['sampler']}, seed {report['seed']}", "Columns"]
+    about_columns = [
+        *_grouped(report["roles"], _ROLES),
+        *[f"Take only the few values seen: {_listed(report['levels'])}"] * bool(report["levels"]),
+        *_with_values("Codes far from the other values, taken as missing", report["sentinels"]),
+    ]
+    lines += [f"  {line}" for line in about_columns]
+    for label, before in report["counts_before"].items():
+        lines.append(f"Class {label!r}: {before:,} -> {report['counts_after'][label]:,} rows")
+        if label in report["classes"]:
+            lines += [f"  {line}" for line in _class_lines(report["classes"][label])]
+    return "\n".join(lines)

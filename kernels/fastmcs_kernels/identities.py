@@ -1,0 +1,108 @@
+"""Exact linear identities among columns: finding them, and holding a new row to them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
+from fastmcs_kernels.rules import nearest_possible
+from fastmcs_kernels.simd import LANES64, fma, load, splat, store, total
+
+#: The fields of `Identities.terms`: the number of columns, how many of the first may be computed
+#: from the others, the number of the group, and where the columns start.
+SIZE, SOLVABLE, GROUP, COLUMNS = range(4)
+#: The fields of `Identities.weights`: the sum, its relative precision, and where the weights start.
+SUM, PRECISION, WEIGHTS = range(3)
+
+
+class Identities(NamedTuple):
+    """Weighted sums of columns that are constant, one in each row of the arrays.
+
+    Those that share a drawn column form a group, and follow each other.
+    """
+
+    terms: Array
+    weights: Array
+
+
+@inline
+def _dot(work: Array, a: int, b: int, length: int) -> float:
+    width, sums = work.shape[1], splat(0.0)
+    for i in range(0, length, LANES64):
+        sums = fma(load(work, a * width + i), load(work, b * width + i), sums)
+    return float(total(sums))
+
+
+@serial_kernel
+def find_dependent(work: Out, length: int, rounding: Array, dependent: Out) -> None:
+    """Mark each column that is a combination of earlier ones, by modified Gram-Schmidt.
+
+    Row j of `work` starts with column j, centred and padded to `length`. Zeros follow, as many as
+    the columns, padded; for a dependent column they become the weights of a sum that vanishes.
+    `rounding` is the length of the error that each column may carry.
+    """
+    width = work.shape[1]
+    for j in range(len(work)):
+        work[j, length + j] = 1.0
+        for k in range(j):
+            if not dependent[k]:
+                along = -_dot(work, j, k, length)
+                for i in range(0, length + k + 1, LANES64):
+                    moved = fma(load(work, k * width + i), along, load(work, j * width + i))
+                    store(work, j * width + i, moved)
+        left, allowed = math.sqrt(_dot(work, j, j, length)), 0.0
+        for k in range(j + 1):
+            allowed += abs(work[j, length + k]) * rounding[k]
+        dependent[j] = left <= allowed
+        for i in range(0 if dependent[j] else width):
+            work[j, i] /= left
+
+
+@inline
+def _balance(terms: Array, weights: Array, row: Array, skipped: int) -> tuple[float, float]:
+    """What the terms but one leave of the sum, and how much of that may be rounding."""
+    left, size = weights[SUM], abs(weights[SUM])
+    for at in range(terms[SIZE]):
+        term = weights[WEIGHTS + at] * row[terms[COLUMNS + at]]
+        left -= term if at != skipped else 0.0
+        size += abs(term)
+    return left, size * weights[PRECISION]
+
+
+@hot
+def _mend(
+    terms: Array, weights: Array, rules: Array, free: Array, parent: Array, row: Array
+) -> bool:
+    """Make one identity hold by computing a cell, and say whether that was possible."""
+    left, allowed = _balance(terms, weights, parent, -1)
+    if not abs(left) <= allowed:  # It has a missing cell, or a sentinel.
+        return True
+    for at in range(terms[SOLVABLE]):
+        j, weight = terms[COLUMNS + at], weights[WEIGHTS + at]
+        if free[j] == free[j]:
+            left, allowed = _balance(terms, weights, row, at)
+            cell = nearest_possible(rules, j, left / weight + 0.0)
+            if abs(cell * weight - left) <= allowed:
+                row[j] = cell
+                return True
+    left, allowed = _balance(terms, weights, row, -1)
+    return bool(abs(left) <= allowed)
+
+
+@hot
+def hold_identities(
+    identities: Identities, rules: Array, free: Array, parent: Array, row: Array
+) -> None:
+    """Mend `row`. Where one identity cannot hold, its group's columns take the `parent`'s cells.
+
+    `free` is the parent with NaN for the cells that must be kept.
+    """
+    terms, start, holds = identities.terms, 0, True
+    for e in range(len(terms)):
+        holds = holds and _mend(terms[e], identities.weights[e], rules, free, parent, row)
+        if e + 1 == len(terms) or terms[e + 1, GROUP] != terms[e, GROUP]:
+            for broken in range(start, start if holds else e + 1):
+                for at in range(terms[broken, SIZE]):
+                    row[terms[broken, COLUMNS + at]] = parent[terms[broken, COLUMNS + at]]
+            start, holds = e + 1, True

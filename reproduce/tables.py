@@ -16,6 +16,16 @@ TUNING = {
     "modeldata/mlc_churn": ("churn", ""),
     "ISLR/Caravan": ("Purchase", ""),
     "AER/HMDA": ("deny", ""),
+    "Ecdat/Benefits": ("nwhite", ""),
+    "KMsurv/bfeed": ("poverty", ""),
+    "KMsurv/kidtran": ("delta", "obs"),
+    "MASS/Boston": ("chas", ""),
+    "mlmRev/bdf": ("Minority", "schoolNR pupilNR classNR"),
+    "openintro/acs12": ("disability", ""),
+    "wooldridge/beauty": ("belavg", "looks abvavg"),
+    "wooldridge/crime1": ("black", "hispan"),
+    "wooldridge/fertil2": ("electric", ""),
+    "wooldridge/wage2": ("black", ""),
 }
 #: No constant or rule was chosen on these.
 HELD_OUT = {

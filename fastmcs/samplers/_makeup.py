@@ -7,7 +7,7 @@ from fastmcs.flow.roles import Role
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.raking import N_GROUPS, group_cells, rake_once
 
-_MOST_FROM_MEDIAN = 4.0
+_MOST_FROM_MEDIAN = 2.0
 #: Groups with a smaller share of the class are raked as one.
 _COMMON = 0.01
 _ROUNDS, _TOLERANCE = 20, 0.002

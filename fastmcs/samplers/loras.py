@@ -7,7 +7,7 @@ import numpy as np
 from fastmcs._parameters import check_integer, check_number
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
-from fastmcs.flow.space import SAMPLE, Space
+from fastmcs.flow.space import Space
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import MAX_COLUMNS, Schema
 from fastmcs_kernels.blend import Blend
@@ -26,7 +26,8 @@ class LoRAS(Sampler):
     n_affine : int or None, default=None
         How many copies a row combines. `None` is one per drawn column, and at least two.
     sigma : float, default=0.005
-        The deviation of a copy's noise, as a share of the column's range.
+        The deviation of a copy's noise, as a share of the column's range. So that outliers do
+        not widen it, a range counts for at most 20 times the class's own.
     {shared}
 
     References
@@ -50,7 +51,7 @@ class LoRAS(Sampler):
         if self.n_affine is not None and check_integer("n_affine", self.n_affine) > MAX_COLUMNS:
             raise ValueError(f"n_affine must be at most {MAX_COLUMNS:,}, got {self.n_affine}.")
         check_number("sigma", self.sigma)
-        return Needs(own=check_integer("k_neighbors", self.k_neighbors), sample=SAMPLE)
+        return Needs(own=check_integer("k_neighbors", self.k_neighbors))
 
     def _design(self, growing: GrowingClass) -> Design:
         neighborhoods = np.column_stack([np.arange(growing.size), growing.own])
@@ -58,6 +59,6 @@ class LoRAS(Sampler):
         space = Space(growing)
         return Design(
             space=space,
-            blend=Blend(neighborhoods, self.sigma * space.ranges, n_copies),
+            blend=Blend(neighborhoods, self.sigma * space.ranges(), n_copies),
             findings={"n_affine": n_copies},
         )

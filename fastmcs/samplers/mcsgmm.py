@@ -44,7 +44,8 @@ class MCSGMM(Sampler):
     ----------
     variant : {"robust", "paper"}, default="robust"
         "robust" fits a mixture to each side, tempers the density, favours parents that have their
-        own class nearby, and never interpolates toward another class.
+        own class nearby while keeping the class's make-up, draws skewed columns in normal scores,
+        and never interpolates toward another class.
         "paper" is the method as published.
     k_neighbors : int, default=5
         How many nearest rows decide a parent's weight, and how many of its class can be its
@@ -118,7 +119,7 @@ class MCSGMM(Sampler):
         # 3. The parents' weights (eq. 31).
         log_density = gaussians.log_density
         if robust:
-            tempered = (log_density - np.median(log_density)) * min(1, 2 / sides.rows.shape[1])
+            tempered = (log_density - np.median(log_density)) * min(0.5, 1 / sides.rows.shape[1])
             weights = keep_makeup(growing, np.exp(np.minimum(tempered, np.log(2))) * ratios)
         else:
             weights = np.exp(log_density - log_density.max()) * ratios

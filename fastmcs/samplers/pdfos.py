@@ -10,7 +10,7 @@ from fastmcs._parameters import check_flag
 from fastmcs._whitening import triangular, whiten
 from fastmcs.flow.design import Design
 from fastmcs.flow.growing import GrowingClass, Needs
-from fastmcs.flow.space import SAMPLE, Space
+from fastmcs.flow.space import Space
 from fastmcs.samplers.base import Sampler
 from fastmcs.tables.base import Schema
 
@@ -23,6 +23,7 @@ class PDFOS(Sampler):
 
     A new row is a uniformly drawn parent plus Gaussian noise with the covariance sigma² S, where
     S is the covariance of the class's m rows. It has no partner, and `scale` has no effect.
+    Skewed and heavy-tailed columns take part as their normal scores.
 
     The report gives each class's `bandwidth` and the `rank` of S, and says when the bandwidth lies
     at an end of the search. Its `to_dict` also holds the searched `bandwidth_grid` and the
@@ -69,7 +70,7 @@ class PDFOS(Sampler):
     def _needs(self, schema: Schema) -> Needs:
         check_bandwidth(self.bandwidth)
         check_flag("preserve_variance", self.preserve_variance)
-        return Needs(sample=SAMPLE)
+        return Needs()
 
     def _design(self, growing: GrowingClass) -> Design:
         if not len(growing.drawn) or growing.all_kept:

@@ -65,31 +65,17 @@ def _score(below: float) -> float:
     return float(size if below > 0.5 else -size)
 
 
-@inline
-def _count_present(ascending: Array) -> int:
-    count = len(ascending)
-    while count and ascending[count - 1] != ascending[count - 1]:
-        count -= 1
-    return count
-
-
 @helper
-def _fill_table(own: Array, other: Array, other_share: float, table: Array) -> None:
-    n_own, n_other = _count_present(own), _count_present(other)
-    other_weight = other_share / n_other if n_other else 0.0
-    own_weight = (1.0 - other_weight * n_other) / n_own
-    # Each distinct value of the two sides, with its mid-rank as a share.
-    values, ranks = np.empty(n_own + n_other), np.empty(n_own + n_other)
-    a, b, size = 0, 0, 0
-    while a < n_own or b < n_other:
-        value = min(own[a] if a < n_own else np.inf, other[b] if b < n_other else np.inf)
-        below = a * own_weight + b * other_weight
-        while a < n_own and own[a] == value:
-            a += 1
-        while b < n_other and other[b] == value:
-            b += 1
-        values[size], ranks[size] = value, (below + a * own_weight + b * other_weight) / 2
-        size += 1
+def _fill_table(cells: Array, table: Array) -> None:
+    count = len(cells)
+    while cells[count - 1] != cells[count - 1]:
+        count -= 1
+    # Each distinct value, with its mid-rank as a share.
+    values, ranks, size, first = np.empty(count), np.empty(count), 0, 0
+    for at in range(1, count + 1):
+        if at == count or cells[at] != cells[first]:
+            values[size], ranks[size] = cells[first], (first + at) / (2 * count)
+            size, first = size + 1, at
     table[FIRST] = _score(ranks[0])
     table[STEP] = (_score(ranks[size - 1]) - table[FIRST]) / N_STEPS
     at = 0
@@ -102,13 +88,10 @@ def _fill_table(own: Array, other: Array, other_share: float, table: Array) -> N
 
 
 @kernel
-def fill_tables(own: Array, other: Array, other_share: float, tables: Out) -> None:
-    """Fill a table for each row of `own` and `other`, which ascend and end in any NaN.
-
-    Each row of `own` has two values or more. The other side has `other_share` of the weight.
-    """
+def fill_tables(ascending: Array, tables: Out) -> None:
+    """Fill a table for each row of `ascending`, which has two values or more, and then any NaN."""
     for j in prange(len(tables)):
-        _fill_table(own[j], other[j], other_share, tables[j])
+        _fill_table(ascending[j], tables[j])
 
 
 @hot

@@ -37,14 +37,14 @@ class NeighborSearch:
     """The search for fixed queries' neighbours. Picklable, and safe to share between threads.
 
     `queries` is (m, d) finite float64 and `codes` (m, c) int32. Each unequal code adds `mismatch`
-    to a squared distance. `algorithm` is as in `kneighbors`.
+    to a squared distance. `algorithm` is as in `kneighbors`. `queries` must not change afterwards.
     """
 
     def __init__(
         self, queries: Array, codes: Array, mismatch: float, algorithm: str = "auto"
     ) -> None:
         self._queries = Rows(
-            np.array(queries, dtype=np.float64, order="C"),
+            np.ascontiguousarray(queries, np.float64),
             np.array(codes, dtype=np.int32, order="C"),
         )
         self._mismatch = float(mismatch)

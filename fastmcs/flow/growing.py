@@ -35,7 +35,7 @@ class Geometry(NamedTuple):
 
     #: Positions among the numeric columns, and their mapping as `gather` takes it.
     numeric: Array
-    mapping: Array
+    mapping: Array | None
     #: Each categorical column's position, with the class's levels.
     categories: tuple[tuple[int, Any], ...]
 
@@ -73,7 +73,6 @@ class GrowingClass:
         self.size, self.n_rest = len(self.members), n_rows - len(self.members)
         self.row_numbers = kept.row_numbers[self.members]
         self._table = kept.table if self.size == len(kept.table) else kept.table.take(self.members)
-        self._everyone = np.arange(self.size)
         self._roles, self.values = columns.numeric_roles, Values(self._table, columns)
         #: Positions among the numeric columns.
         self.drawn = self._with_values(Role.INTEGER)
@@ -121,12 +120,13 @@ class GrowingClass:
         at = np.minimum(self.row_numbers.searchsorted(row_numbers), self.size - 1)
         return at, self.row_numbers[at] != row_numbers
 
-    @cached_property
-    def geometry(self) -> Geometry:
-        columns, numeric = self.columns, self._with_values(Role.FLAG)
+    def _mapping(self, numeric: Array) -> Array | None:
+        """The class's medians for missing cells and sentinels, and the scale, if there is any."""
+        columns, n_rows = self.columns, self.size + self.n_rest
+        if not self._scale and columns.described[N_VALID].min(initial=n_rows) == n_rows:
+            return None
         mapping = columns.mapping()[:, numeric]
-        incomplete = columns.described[N_VALID, numeric] < self.size + self.n_rest
-        if incomplete.any():
+        if (incomplete := columns.described[N_VALID, numeric] < n_rows).any():
             ascending = np.sort(self.values.valid[:, numeric[incomplete]], axis=0)
             count = self.values.n_valid[numeric[incomplete]].astype(np.int64)
             middle = np.take_along_axis(ascending, np.array([(count - 1) // 2, count // 2]), axis=0)
@@ -134,6 +134,13 @@ class GrowingClass:
         if self._scale:
             mapping[SHIFT] = columns.described[USUAL_LOW, numeric]
             mapping[FACTOR] = 1 / np.maximum(columns.ranges[numeric], 1e-300)
+        return mapping
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        plain = len(self.drawn) == len(self._roles)
+        numeric = self.drawn if plain else self._with_values(Role.FLAG)
+        mapping = self._mapping(numeric)
         categorical = (self.columns.roles == Role.CATEGORY.value).nonzero()[0].tolist()
         return Geometry(numeric, mapping, tuple((at, self._table.levels(at)) for at in categorical))
 
@@ -144,10 +151,14 @@ class GrowingClass:
 
     def search(self) -> NeighborSearch:
         """A search for the nearest rows to the class's own."""
-        points, mismatch = self.geometry.points(self._table, self._everyone), 1.0
+        geometry, mismatch = self.geometry, 1.0
+        if geometry.mapping is None and len(geometry.numeric) == len(self._roles):
+            points = self.values.cells[:, : len(self._roles)]
+        else:
+            points = geometry.points(self._table, np.arange(self.size))
         if self.codes.size and points.size:
             # Categories must count for something even where most numeric columns are constant.
-            variances = points.var(axis=0) * self.values.varies[self.geometry.numeric]
+            variances = points.var(axis=0) * self.values.varies[geometry.numeric]
             mismatch = float(np.median(variances) or variances.mean() or 1.0)
         return NeighborSearch(points, self.codes, mismatch)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmcs_kernels.jit import Array, hot, inline
-from fastmcs_kernels.simd import LANES64, array_at, load_doubles, prefetch, store_doubles
+from fastmcs_kernels.simd import LANES64, array_at, load, load_doubles, prefetch, store_doubles
 
 #: The dtypes that kernels read and write. A dtype's position is its kind.
 DTYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?")))
@@ -173,11 +173,18 @@ def _store_column(tile: Array, j: int, target: Array) -> None:
 def store_tile(tile: Array, count: int, cells: Cells, first_row: int) -> None:
     """Write `count` rows of a tile from `first_row` on.
 
-    Each float column must be contiguous. Integers must be in range or NaN, which becomes 0.
+    Floats must be contiguous, by row or by column. Integers must be in range or NaN, which
+    becomes 0.
     """
     for j in range(len(cells.columns)):
         address, stride, kind, itemsize = cells.columns[j]
         address += first_row * stride
+        if takes_vectors(cells):
+            for i in range(count):
+                for at in range(0, tile.shape[1], LANES64):
+                    vector = load(tile, i * tile.shape[1] + at)
+                    store_vector(address + i * stride, kind, len(cells.columns), at, vector)
+            return
         if kind == 0:
             _store_column(tile, j, array_at(address, count, np.float64))
         elif kind == 1:

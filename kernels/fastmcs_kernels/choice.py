@@ -111,10 +111,13 @@ def choose(choice: Choice, first: int, count: int, rows: Array, steps: Array, at
         for i in range(count):
             low, high = choice.steps[parents[i], slots[i]]
             uniforms[i] = low + uniforms[i] * (high - low)
+    for i in range(count if first >= COPY else 0):
+        credited[i] = -1
     for i in range(count):
-        credited[i] = credited[i] if first < COPY else -1
         uniforms[i] *= credited[i] >= 0
+    for i in range(count):
         partners[i] += (partners[i] < 0) * (parents[i] + 1)
+    for i in range(count):
         tickets[i] = first + i
 
 

@@ -66,29 +66,52 @@ class Recipe(NamedTuple):
 
 
 @inline
-def _move(recipe: Recipe, chosen: Array, i: int, step: float, j: int, tile: Array) -> Any:
-    """A vector of row `i`: its parent, moved toward its partner and by what the tile holds."""
-    rows, overlap, width = recipe.rows, recipe.overlap.rules, tile.shape[1]
-    at, source, border = i * width + j, chosen[PARENT, i] * width + j, chosen[CREDITED, i]
-    base, target = load(rows, source), load(rows, chosen[PARTNER, i] * width + j)
+def _move(recipe: Recipe, rows: tuple[int, int, int], step: float, j: int, own: Any) -> Any:
+    """A vector of a parent, moved toward its partner and by `own`, which the tile held for it."""
+    cells, overlap, (parent, partner, border) = recipe.rows, recipe.overlap.rules, rows
+    width = cells.shape[1]
+    source = parent * width + j
+    base, target = load(cells, source), load(cells, partner * width + j)
     if recipe.choice.border.size and border >= 0:
-        target = where(load(overlap, source) == BORDER, load(rows, border * width + j), target)
+        target = where(load(overlap, source) == BORDER, load(cells, border * width + j), target)
     cell = where(target == target, base + step * (target - base), base)
     if recipe.noise.component.size + recipe.blend.n_copies:
-        cell += load(tile, at)
+        cell += own
     if overlap.size:
-        cell = where(is_drawn(load(overlap, source)) & (base == base), load(tile, at), cell)
+        cell = where(is_drawn(load(overlap, source)) & (base == base), own, cell)
     return cell
 
 
 @inline
-def _bound(recipe: Recipe, cell: Any, parent: int, j: int, outside: Any) -> tuple[Any, Any]:
-    """A vector with the parent's cells for NaN and for those out of bounds, which are counted."""
-    rules, width = recipe.rules, recipe.rules.shape[1]
-    low, high = load(rules, LOW * width + j), load(rules, HIGH * width + j)
-    outside = where((cell < low) | (cell > high), outside + 1.0, outside)
-    kept = load(recipe.parents, parent * width + j)
-    return where((cell >= low) & (cell <= high), cell, kept), outside
+def _finish(
+    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int,
+    rounds: bool, staged: bool, direct: bool,
+) -> float:  # fmt: skip
+    """Round and bound the tile's rows, and count the cells that left their bounds.
+
+    Unless `staged`, the rows are made on the way. If `direct`, they go to `out` from `row` on.
+    """
+    rules, width, outside = recipe.rules, tile.shape[1], splat(0.0)
+    address, stride, kind = 0, 0, 0
+    if direct:
+        address, stride, kind, _ = out.columns[0]
+    for i in range(steps.size):
+        rows, step = (chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]), steps[i]
+        for j in range(0, width, LANES64):
+            cell = load(tile, i * width + j)
+            if not staged:
+                cell = _move(recipe, rows, step, j, cell)
+            if rounds:
+                cell = round_to_grid(rules, j, cell, load(uniforms, i * width + j))
+            low, high = load(rules, LOW * width + j), load(rules, HIGH * width + j)
+            outside = where((cell < low) | (cell > high), outside + 1.0, outside)
+            kept = load(recipe.parents, rows[0] * width + j)
+            cell = where((cell >= low) & (cell <= high), cell, kept)
+            if direct:
+                store_vector(address + (row + i) * stride, kind, len(out.columns), j, cell)
+            else:
+                store(tile, i * width + j, cell)
+    return float(total(outside))
 
 
 @hot
@@ -98,44 +121,29 @@ def _compose(
 ) -> float:  # fmt: skip
     """Make the tile's rows, write them from `row` on, and count the cells that left their bounds.
 
-    Unless they must be `staged` in the tile, one loop does it all, so that the stores to memory
-    overlap the arithmetic.
+    Where it can, one loop does it all, so that the stores to memory overlap the arithmetic.
     """
-    count, width, outside = steps.size, tile.shape[1], splat(0.0)
-    direct, n_columns = takes_vectors(out), len(out.columns)
-    mends = len(recipe.identities.terms) > 0
-    address, stride, kind = 0, 0, 0
-    if direct:
-        address, stride, kind, _ = out.columns[0]
+    count, width, mends = steps.size, tile.shape[1], len(recipe.identities.terms) > 0
+    direct = takes_vectors(out) and not mends
     if staged:
         for i in range(count):
+            rows = chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]
             for j in range(0, width, LANES64):
-                cell = _move(recipe, chosen, i, steps[i], j, tile)
+                cell = _move(recipe, rows, steps[i], j, load(tile, i * width + j))
                 store(tile, i * width + j, cell if chosen[TICKET, i] < COPY else splat(np.nan))
         from_scores(recipe.quantiles, count, tile)
         snap_to_levels(recipe.rules, uniforms, count, tile)
-    for i in range(count):
-        parent, step, target = chosen[PARENT, i], steps[i], address + (row + i) * stride
-        for j in range(0, width, LANES64):
-            at = i * width + j
-            cell = load(tile, at) if staged else _move(recipe, chosen, i, step, j, tile)
-            if rounds:
-                cell, possible = round_to_grid(recipe.rules, j, cell, load(uniforms, at))
-                cell = where(possible, cell, np.nan)
-            cell, outside = _bound(recipe, cell, parent, j, outside)
-            if direct and not mends:
-                store_vector(target, kind, n_columns, j, cell)
-            else:
-                store(tile, at, cell)
-        if mends:
-            free, kept = recipe.rows[parent], recipe.parents[parent]
-            if chosen[TICKET, i] < COPY:
-                hold_identities(recipe.identities, recipe.rules, free, kept, tile[i])
-            for j in range(0, width if direct else 0, LANES64):
-                store_vector(target, kind, n_columns, j, load(tile, i * width + j))
+    if rounds or staged:
+        outside = _finish(recipe, chosen, steps, uniforms, tile, out, row, rounds, staged, direct)
+    else:  # Constants compile plain columns a loop of their own.
+        outside = _finish(recipe, chosen, steps, uniforms, tile, out, row, False, False, direct)
+    for i in range(count if mends else 0):
+        free, kept = recipe.rows[chosen[PARENT, i]], recipe.parents[chosen[PARENT, i]]
+        if chosen[TICKET, i] < COPY:
+            hold_identities(recipe.identities, recipe.rules, free, kept, tile[i])
     if not direct:
         store_tile(tile, count, out, row)
-    return float(total(outside))
+    return outside
 
 
 @helper

@@ -92,9 +92,9 @@ def read_only(value: Any) -> Any:
         elif not flags.writeable and type(value) is np.ndarray:
             return value
         value = value.view(np.ndarray)
-        value.setflags(write=False)
+        value.setflags(False)
     elif isinstance(value, tuple):
-        return tuple.__new__(type(value), map(read_only, value))
+        return tuple.__new__(type(value), [read_only(item) for item in value])
     return value
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmcs_kernels import tally as facts
 from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
-from fastmcs_kernels.random import random_bits, uniform
+from fastmcs_kernels.random import uniform
 from fastmcs_kernels.rules import (
     HIGH,
     LEAST,
@@ -37,6 +37,7 @@ _LEAST_COUNT, _COMMON, _LEAST_SHARE, _SPIKE = 4, 0.3, 0.03, 3
 # This many rows miss a value with _LEAST_SHARE once in 10,000 times, and spare counting the rest.
 _PROBES = 384
 _MOST_DECIMALS, _LEAST_TELLING, _LEAST_FOR_STEP = 6, 5, 16
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
@@ -51,10 +52,11 @@ def _count(cells: Array, j: int, rows: Array, slots: Array, found: Array) -> tup
         mask += mask + 1
     for slot in range(mask + 1):
         slots[slot] = -1
-    for row in rows:
-        value = cells[row, j] + 0.0
+    for i in range(len(rows)):
+        value = cells[rows[i], j] + 0.0
         if value == value:
-            slot = np.int64(random_bits(np.float64(value).view(np.int64), 1)) & mask
+            bits = np.float64(value).view(np.uint64)
+            slot = np.int64(((bits ^ (bits >> np.uint64(32))) * _MIXER) >> np.uint64(33)) & mask
             while slots[slot] >= 0 and found[0, slots[slot]] != value:
                 slot = (slot + 1) & mask
             if slots[slot] < 0:

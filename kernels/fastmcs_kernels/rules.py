@@ -52,8 +52,8 @@ def blank_kept(rows: Array, rules: Array, out: Out) -> None:
 
 
 @inline
-def round_to_grid(rules: Array, j: int, cell: Any, uniform: Any) -> tuple[Any, Any]:
-    """A vector of cells, rounded without bias, and a mask of those that are at no point mass."""
+def round_to_grid(rules: Array, j: int, cell: Any, uniform: Any) -> Any:
+    """A vector of cells, rounded without bias; NaN for one that lands on a point mass."""
     width = rules.shape[1]
     scale, step = load(rules, SCALE * width + j), load(rules, STEP * width + j)
     if mask_bits(scale > 0.0):
@@ -63,7 +63,7 @@ def round_to_grid(rules: Array, j: int, cell: Any, uniform: Any) -> tuple[Any, A
         # A whole number over a power of ten is the float that its digits would be read as.
         cell = where(scale > 0.0, whole * step / scale, cell)
     cell = where(load(rules, SINGLE * width + j) > 0.0, to_single(cell), cell)
-    return cell, _off_masses(rules, j, cell, cell == cell)
+    return where(_off_masses(rules, j, cell, cell == cell), cell, np.nan)
 
 
 @inline

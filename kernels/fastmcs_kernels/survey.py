@@ -42,19 +42,21 @@ from fastmcs_kernels.simd import (
     where,
 )
 from fastmcs_kernels.tally import (
+    ENDS,
     FRACTIONAL,
     PRESENT,
     TALLY_WIDTH,
+    add_end,
     add_tallies,
     tally_column,
-    untallied,
+    track_end,
 )
 
 #: The rows of a `gather` mapping: a cell that is missing or outside LEAST to MOST becomes FILL,
 #: and each then has SHIFT subtracted and is multiplied by FACTOR.
 FILL, SHIFT, FACTOR, LEAST, MOST = range(5)
-# What a scan keeps for each lane of a tile. Cells between the first two are not tallied.
-_ABOVE, _BELOW, _PRESENT, _FRACTION = range(4)
+# What a scan keeps for each lane of a tile. The first is 1 while its tally lists every value.
+_LISTING, _PRESENT, _FRACTION = range(3)
 _CELLS_PER_CALL = 2**27
 
 
@@ -71,21 +73,26 @@ def extremes(rows: Array, j: int, n_rows: int) -> tuple[Any, Any, Any, Any]:
 
 
 @hot
-def _scan_tile(tile: Array, n_rows: int, lanes: Array, tallies: Array, scratch: Array) -> None:
+def _scan_tile(
+    tile: Array, n_rows: int, lanes: Array, ends: Array, tallies: Array, scratch: Array
+) -> None:
     """Take in a tile whose columns each have a tally, or all belong to the only one."""
     width = tile.shape[1]
     for j in range(0, width, LANES64):
         low, high, present, fraction = extremes(tile, j, n_rows)
         store(lanes, _PRESENT * width + j, load(lanes, _PRESENT * width + j) + present)
         store(lanes, _FRACTION * width + j, maximum(load(lanes, _FRACTION * width + j), fraction))
-        above, below = load(lanes, _ABOVE * width + j), load(lanes, _BELOW * width + j)
-        changed = mask_bits((low <= above) | (high >= below))
-        while changed:
-            lane = j + lowest_bit(changed)
-            changed &= changed - 1
-            tally = tallies[min(lane, len(tallies) - 1)]
-            tally_column(tally, tile, lane, n_rows, scratch)
-            lanes[_ABOVE, lane], lanes[_BELOW, lane] = untallied(tally)
+        listing = mask_bits(load(lanes, _LISTING * width + j) > 0.0)
+        while listing:
+            lane = j + lowest_bit(listing)
+            listing &= listing - 1
+            if not tally_column(tallies[min(lane, len(tallies) - 1)], tile, lane, n_rows, scratch):
+                lanes[_LISTING, lane] = 0.0
+                for at in range(2 * ENDS):
+                    ends[0, at, lane] = ends[1, at, lane] = np.inf if at < ENDS else 0.0
+        for side in range(2):
+            if mask_bits((-high if side else low) <= load(ends[side], (ENDS - 1) * width + j)):
+                track_end(ends[side], 1.0 - 2 * side, tile, j, n_rows)
 
 
 @hot
@@ -104,10 +111,13 @@ def _scan_block(
     by_column = column >= 0
     n_lanes = LANES64 if by_column else len(tallies)
     width = LANES64 if by_column else -(-n_lanes // 8) * 8
-    tile, lanes = np.zeros((TILE_ROWS, width)), np.zeros((4, width))
+    tile, lanes = np.zeros((TILE_ROWS, width)), np.zeros((3, width))
     rows, scratch = np.empty(TILE_ROWS, np.int64), np.empty(TILE_ROWS + LANES64)
+    ends = np.empty((2, 2 * ENDS, width))
     for lane in range(width):
-        lanes[_ABOVE, lane] = lanes[_BELOW, lane] = np.inf if lane < n_lanes else np.nan
+        lanes[_LISTING, lane] = lane < n_lanes
+        for at in range(2 * ENDS):
+            ends[0, at, lane] = ends[1, at, lane] = np.nan
     size = tile.size if by_column else TILE_ROWS
     for first in range(start, stop, size):
         count = min(size, stop - first)
@@ -122,9 +132,12 @@ def _scan_block(
             for i in range(count):
                 rows[i] = first + i
             load_tile(cells, rows[:count], tile)
-        _scan_tile(tile, -(-count // LANES64) if by_column else count, lanes, tallies, scratch)
+        n_rows = -(-count // LANES64) if by_column else count
+        _scan_tile(tile, n_rows, lanes, ends, tallies, scratch)
     for lane in range(n_lanes):
         tally = tallies[min(lane, len(tallies) - 1)]
+        for side in range(2):
+            add_end(tally, ends[side], 1.0 - 2 * side, lane)
         tally[PRESENT] += lanes[_PRESENT, lane]
         tally[FRACTIONAL] = max(tally[FRACTIONAL], lanes[_FRACTION, lane] > 0)
 
@@ -161,7 +174,7 @@ def tally_columns(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Arr
         _scan(cells, mirror, bool(by_column), start, min(start + step, n_rows), blocks)
     for other in others:
         add_tallies(tallies, other)
-    return np.asarray(tallies.copy() if others else tallies)
+    return np.asarray(tallies)
 
 
 @helper

@@ -4,10 +4,12 @@ A tally holds all of a column's distinct values with their counts, or, past `MOS
 the lowest and the highest `ENDS`. It does not depend on the order of the rows, and merges exactly.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
-from fastmcs_kernels.simd import LANES64, load, splat, store, total, where
+from fastmcs_kernels.simd import LANES64, keep_loops, load, mask_bits, splat, splat_at, store, total, where
 
 MOST_LEVELS, ENDS = 32, 4
 #: The fields of a tally: the cells that are not missing, whether one has a fraction, the number of
@@ -37,53 +39,132 @@ def _truncate(tally: Array) -> None:
     tally[SIZE], tally[TRUNCATED] = 2 * ENDS, 1.0
 
 
+@inline
+def _pass_inward(held: Any, n_held: Any, value: Any, count: Any) -> tuple[Any, Any, Any, Any]:
+    """One place of an ascending list meets a value: what stays there, and what moves on."""
+    lower, same = value < held, value == held
+    n_staying = where(lower, count, where(same, n_held + count, n_held))
+    moving = where(lower, held, where(same, np.nan, value))
+    return where(lower, value, held), n_staying, moving, where(lower, n_held, count)
+
+
 @hot
-def _insert(tally: Array, value: float, count: float) -> None:
-    size, at = int(tally[SIZE]), 0
-    for i in range(size):
-        at += tally[VALUES + i] < value
-    if at < size and tally[VALUES + at] == value:
-        tally[COUNTS + at] += count
-    elif not (tally[TRUNCATED] and at == ENDS):
-        # Adding zero turns -0.0 into 0.0, whichever came first.
-        value += 0.0
-        for i in range(at, size + 1):
-            tally[VALUES + i], value = value, tally[VALUES + i]
-            tally[COUNTS + i], count = count, tally[COUNTS + i]
-        tally[SIZE] = size + 1
-        if tally[TRUNCATED] or size == MOST_LEVELS:
-            _truncate(tally)
+def _insert_at_end(tally: Array, sign: float, value: float, count: float) -> None:
+    """Add to the low end of a truncated tally, or with a `sign` of -1 to its high end."""
+    value *= sign
+    for step in range(ENDS):
+        at = step if sign > 0 else 2 * ENDS - 1 - step
+        held, tally[COUNTS + at], value, count = _pass_inward(
+            tally[VALUES + at] * sign, tally[COUNTS + at], value, count
+        )
+        tally[VALUES + at] = held * sign + 0.0
 
 
 @inline
-def untallied(tally: Array) -> tuple[float, float]:
-    """The open interval of the values that would not change a tally."""
+def track_end(ends: Array, sign: float, tile: Array, j: int, n_rows: int) -> None:
+    """Take a tile's vector of columns from `j` into one end of their tallies.
+
+    `ends` is (2 * ENDS, width): the lowest values of `sign` times the cells, then their counts.
+    They start as infinity, and a lane of NaN takes nothing.
+    """
+    w = tile.shape[1]
+    a, b, c, d = load(ends, j), load(ends, w + j), load(ends, 2 * w + j), load(ends, 3 * w + j)
+    n_a, n_b = load(ends, 4 * w + j), load(ends, 5 * w + j)
+    n_c, n_d = load(ends, 6 * w + j), load(ends, 7 * w + j)
+    # In sorted rows the last cells lie furthest out, and rule out the others.
+    for i in range(n_rows - 1, -1, -1):
+        value = load(tile, i * w + j) * sign
+        if mask_bits(value <= d):
+            a, n_a, value, count = _pass_inward(a, n_a, value, splat(1.0))
+            b, n_b, value, count = _pass_inward(b, n_b, value, count)
+            c, n_c, value, count = _pass_inward(c, n_c, value, count)
+            d, n_d, value, count = _pass_inward(d, n_d, value, count)
+    store(ends, j, a)
+    store(ends, w + j, b)
+    store(ends, 2 * w + j, c)
+    store(ends, 3 * w + j, d)
+    store(ends, 4 * w + j, n_a)
+    store(ends, 5 * w + j, n_b)
+    store(ends, 6 * w + j, n_c)
+    store(ends, 7 * w + j, n_d)
+
+
+@inline
+def add_end(tally: Array, ends: Array, sign: float, lane: int) -> None:
+    """Add to a truncated tally what `track_end` found in a lane."""
+    for at in range(ENDS):
+        if ends[at, lane] < np.inf:
+            _insert_at_end(tally, sign, ends[at, lane] * sign, ends[ENDS + at, lane])
+
+
+@inline
+def _insert(tally: Array, value: float, count: float) -> None:
     if tally[TRUNCATED]:
-        return tally[VALUES + ENDS - 1], tally[VALUES + ENDS]
-    return np.inf, -np.inf
+        _insert_at_end(tally, 1.0, value, count)
+        _insert_at_end(tally, -1.0, value, count)
+    else:
+        _insert_level(tally, value + 0.0, count)  # Adding zero turns -0.0 into 0.0.
 
 
 @hot
-def tally_column(tally: Array, tile: Array, j: int, n_rows: int, scratch: Array) -> None:
-    """Take in column `j` of a tile. `scratch` is a vector longer than `n_rows`."""
-    (low, high), count = untallied(tally), 0
+def _insert_level(tally: Array, value: float, count: float) -> None:
+    keep_loops()
+    size, at = int(tally[SIZE]), 0
+    while at < size and tally[VALUES + at] < value:
+        at += 1
+    if at < size and tally[VALUES + at] == value:
+        tally[COUNTS + at] += count
+        return
+    for i in range(at, size + 1):
+        tally[VALUES + i], value = value, tally[VALUES + i]
+        tally[COUNTS + i], count = count, tally[COUNTS + i]
+    tally[SIZE] = size + 1
+    if size == MOST_LEVELS:
+        _truncate(tally)
+
+
+@inline
+def _starts_distinct(cells: Array) -> bool:
+    """Whether the first cells are more different values than a tally holds."""
+    clashes = cells[MOST_LEVELS] != cells[MOST_LEVELS]
+    for at in range(MOST_LEVELS + 1):
+        value, matches = splat_at(cells, at), 0
+        for i in range(0, MOST_LEVELS, LANES64):
+            matches |= mask_bits(load(cells, i) == value) << i
+        clashes |= matches != (1 << at) % (1 << MOST_LEVELS)
+    return not clashes
+
+
+@hot
+def tally_column(tally: Array, tile: Array, j: int, n_rows: int, scratch: Array) -> bool:
+    """Take in column `j` of a tile, unless that is better left to `track_end`; say which.
+
+    `scratch` is a vector longer than `n_rows`.
+    """
+    left = 0
     for i in range(n_rows):
-        scratch[count] = value = tile[i, j]
-        count += (value <= low) | (value >= high)
-    store(scratch, count, splat(np.nan))
+        scratch[i] = value = tile[i, j]
+        left += value == value
+    store(scratch, n_rows, splat(np.nan))
+    if not tally[SIZE] and n_rows > MOST_LEVELS and _starts_distinct(scratch):
+        for at in range(2 * ENDS):  # Real cells will push these out.
+            tally[VALUES + at] = np.inf if at < ENDS else -np.inf
+        tally[SIZE], tally[TRUNCATED] = 2 * ENDS, 1.0
+    if tally[TRUNCATED]:
+        return False
     # Known values are counted a vector at a time, and struck out.
-    left = count
-    for at in range(int(tally[SIZE]) if count > LANES64 else 0):
+    for at in range(int(tally[SIZE])):
         value, matches = tally[VALUES + at], splat(0.0)
-        for i in range(0, count, LANES64):
+        for i in range(0, n_rows, LANES64):
             cells = load(scratch, i)
             matches = where(cells == value, matches + 1.0, matches)
             store(scratch, i, where(cells == value, np.nan, cells))
         tally[COUNTS + at] += total(matches)
         left -= int(total(matches))
-    for i in range(count if left else 0):
+    for i in range(n_rows if left else 0):
         if scratch[i] == scratch[i]:
             _insert(tally, scratch[i], 1.0)
+    return True
 
 
 @hot

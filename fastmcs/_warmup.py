@@ -8,6 +8,7 @@ import fastmcs
 from fastmcs.neighbors import Neighbors
 from fastmcs_kernels.cache import folders
 from fastmcs_kernels.jit import compile_serial_twins
+from fastmcs_kernels.tally import TALLY_WIDTH, add_tallies
 
 
 def warm_up() -> Path:
@@ -18,6 +19,9 @@ def warm_up() -> Path:
         sampler.fit_resample(X, y)
         sampler.provenance()
     fastmcs.MCSGMM().fit(np.tile(X, (2, 1)).round(), np.tile(y, 2))
+    columns = np.arange(len(X)), np.exp(X[:, 1]), X[:, 2].clip(0)
+    fastmcs.MCSGMM().fit(np.column_stack(columns), y)
+    add_tallies(np.zeros((1, TALLY_WIDTH)), np.zeros((1, TALLY_WIDTH)))
     for algorithm in ("brute", "ball_tree"):
         fastmcs.kneighbors(X, X, 3, algorithm=algorithm)
     for n_queries in (1, 9):

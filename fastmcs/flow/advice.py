@@ -34,7 +34,9 @@ def warn_of_copied_columns(table: Table, undeclared: Array) -> None:
     schema = table.schema
     for column in (undeclared & (schema.kinds > Kind.BOOLEAN.value)).nonzero()[0].tolist():
         name = schema.names[column]
-        if schema.kinds[column] == Kind.CATEGORY and _holds_numbers(table.head(column, _CELLS_READ)):
+        if schema.kinds[column] == Kind.CATEGORY and _holds_numbers(
+            table.head(column, _CELLS_READ)
+        ):
             message = (
                 f"The column {name!r} is text, though nearly all of its cells are numbers, so new "
                 "rows only copy it. Convert it to numbers, or declare it categorical."

@@ -32,7 +32,8 @@ def ks_distance(first: Array, second: Array) -> float:
         first, second = second, first
     # Between the values of one sample its curve is flat, so the widest gap is at one of them.
     gaps = [
-        first.searchsorted(first, side) / len(first) - second.searchsorted(first, side) / len(second)
+        first.searchsorted(first, side) / len(first)
+        - second.searchsorted(first, side) / len(second)
         for side in _SIDES
     ]
     return float(np.abs(gaps).max())

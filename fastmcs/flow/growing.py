@@ -107,8 +107,10 @@ class GrowingClass:
     @property
     def all_kept(self) -> bool:
         """Whether every cell of the drawn columns is one that a new row keeps."""
-        values = self.values
-        return bool(values.altered[self.drawn].all() and np.isnan(values.free[:, self.drawn]).all())
+        free = self.values.free
+        return free is not self.values.cells and all(
+            np.isnan(rows[:, self.drawn]).all() for rows in (free[:1], free)
+        )
 
     def rest(self) -> Array:
         """The numeric cells of the sampled rows that are not of the class, padded."""

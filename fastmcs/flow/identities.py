@@ -34,27 +34,29 @@ def sample_size(n_numeric: int, smallest_class: int) -> int:
     return 4 * (n_numeric + _SPARE_ROWS) * needed
 
 
-def _complete(rows: Array) -> tuple[Array, Array]:
-    """As many columns as leave enough rows with no missing cell, and those rows."""
-    missing, columns = np.isnan(rows), np.arange(rows.shape[1])
-    if not missing.any():
-        return columns, rows
-    order = missing.sum(axis=0).argsort(kind="stable")
-    complete = ~np.logical_or.accumulate(missing[:, order], axis=1)
-    size = np.count_nonzero(complete.sum(axis=0) > columns + 1 + _SPARE_ROWS)
-    columns = np.sort(order[:size])
-    return columns, rows[complete[:, size - 1]][:, columns]
+def _complete(rows: Array, columns: Array, incomplete: Array) -> tuple[Array, Array]:
+    """As many of `columns` as leave enough rows with no missing cell, and those rows."""
+    missing = np.isnan(rows.T[incomplete])
+    complete, dropped = np.ones(len(rows), bool), []
+    for at in missing.sum(axis=1).argsort(kind="stable").tolist():
+        if np.count_nonzero(left := complete & ~missing[at]) > len(columns) + _SPARE_ROWS:
+            complete = left
+        else:
+            dropped.append(incomplete[at])
+    return rows[complete], columns[np.isin(columns, dropped, invert=True)] if dropped else columns
 
 
 def _vanishing_sums(sample: Array, precision: Array, first: int) -> list[tuple[Array, Array]]:
-    """The columns and weights of each constant sum that ends in a column from `first` on."""
-    n_rows, n_columns = sample.shape
-    length, size = padded(n_rows), np.maximum(abs(sample).max(axis=0), 1e-300)
+    """The columns and weights of each constant sum that ends in a column from `first` on.
+
+    `sample` has a row for each column.
+    """
+    n_columns, n_rows = sample.shape
+    length, size = padded(n_rows), np.maximum(abs(sample).max(axis=1), 1e-300)
     work = np.zeros((n_columns, length + padded(n_columns)))
-    centred = work[:, :n_rows]
-    centred[:] = (sample / size).T
+    centred = np.divide(sample, size[:, None], out=work[:, :n_rows])
     rounding = precision * np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    centred -= centred.mean(axis=1, keepdims=True)
+    centred -= centred.sum(axis=1, keepdims=True) / n_rows
     spread = np.sqrt(np.einsum("ij,ij->i", centred, centred))
     dependent = np.empty(n_columns, bool)
     kernel.find_dependent(work, length, rounding, dependent)
@@ -83,22 +85,26 @@ def _check(rows: Array, columns: Array, weights: Array, precision: Array) -> _Id
     return int(abs(sums - np.median(sums)).argmax())
 
 
-def _search(rows: Array, precision: Array, n_flags: int) -> list[_Identity]:
+def _search(rows: Array, columns: Array, n_flags: int, precision: Array) -> list[_Identity]:
     """Find identities on a few rows, check them on all, and add the rows that break them."""
-    sample = rows[:: max(len(rows) // (2 * (rows.shape[1] + _SPARE_ROWS)), 1)]
+    picked = np.arange(0, len(rows), max(len(rows) // (2 * (len(columns) + _SPARE_ROWS)), 1))
     for _ in range(_ATTEMPTS):
-        checked = [_check(rows, *s, precision) for s in _vanishing_sums(sample, precision, n_flags)]
+        sums = _vanishing_sums(rows[picked].T[columns], precision[columns], n_flags)
+        checked = [_check(rows, columns[some], weights, precision) for some, weights in sums]
         if not (broken := [row for row in checked if isinstance(row, int)]):
             break
-        sample = np.concatenate([sample, rows[broken]])
+        picked = np.concatenate([picked, broken])
     return [found for found in checked if isinstance(found, _Identity)]
 
 
-def _has_evidence(rows: Array) -> bool:
-    """Whether enough rows differ, told by a projection on which different rows seldom meet."""
-    direction = np.cbrt(np.arange(rows.shape[1]) + np.pi) / np.maximum(np.ptp(rows, axis=0), 1e-150)
-    projected = (rows * direction).sum(axis=1)
-    return len(np.unique(projected)) > rows.shape[1] + _SPARE_ROWS
+def _has_evidence(rows: Array, columns: Array) -> bool:
+    """Whether enough rows differ in these columns."""
+    least, seen = len(columns) + _SPARE_ROWS, set()
+    for start in range(0, len(rows), 2 * least):
+        seen.update(row.tobytes() for row in rows[start : start + 2 * least, columns])
+        if len(seen) > least:
+            return True
+    return False
 
 
 def _pack(found: list[_Identity], drawn: Array, spread: Array, precision: Array) -> Identities:
@@ -138,15 +144,17 @@ def find_identities(growing: GrowingClass) -> Identities:
     columns = np.concatenate([flags, columns[values.ranges[columns].argsort(kind="stable")]])
     single = growing.columns.schema.limits[1] == np.finfo(np.float32).max
     precision = np.where(single, _SINGLE_PRECISION, _DOUBLE_PRECISION)
-    rows = values.valid.take(columns, axis=1)
-    if growing.size <= len(columns) + _SPARE_ROWS:
-        rows = np.concatenate([rows, values.without_sentinels(growing.rest())[:, columns]])
-    used, rows = _complete(rows)
-    if len(used) < 2 or len(rows) <= len(used) + _SPARE_ROWS:
+    rows, incomplete = values.valid, columns[values.n_valid[columns] < growing.size]
+    if growing.size < (1 + bool(len(incomplete))) * (len(columns) + _SPARE_ROWS + 1):
+        rows = np.concatenate([rows, values.without_sentinels(growing.rest())])
+        incomplete = columns[np.isnan(rows).any(axis=0)[columns]]
+    if len(rows) <= len(columns) + _SPARE_ROWS:
         return NO_IDENTITIES
-    columns = columns[used]
-    found = _search(rows, precision[columns], np.count_nonzero(used < len(flags)))
-    if not (found and _has_evidence(rows)):
+    if len(incomplete):
+        rows, columns = _complete(rows, columns, incomplete)
+    if len(columns) < 2:
         return NO_IDENTITIES
-    found = [identity._replace(columns=columns[identity.columns]) for identity in found]
+    found = _search(rows, columns, np.count_nonzero(~drawn[columns]), precision)
+    if not (found and _has_evidence(rows, columns)):
+        return NO_IDENTITIES
     return _pack(found, drawn, values.ranges, precision)

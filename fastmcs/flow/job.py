@@ -42,7 +42,9 @@ class Job:
         }
         schema, size = declared.schema, self.needs.sample
         if keys and declared.by_value:
-            size = max(size, sample_size(len(schema.numeric), min(map(self.counts.__getitem__, keys))))
+            size = max(
+                size, sample_size(len(schema.numeric), min(map(self.counts.__getitem__, keys)))
+            )
         sampled = sample_rows(n_rows, size, make_key(self.seed, "sample"))
         checked = declared.roles[schema.numeric] != Role.PASSTHROUGH.value
         ids = IdSearch(declared.may_be_ids(), n_rows)
@@ -52,7 +54,9 @@ class Job:
         columns = declared.settle(survey.tallies, distinct, kept.table)
         del survey
         if len(schema.numeric) < len(schema.names):
-            warn_of_copied_columns(kept.table, ~declared.declared & (columns.roles != Role.ID.value))
+            warn_of_copied_columns(
+                kept.table, ~declared.declared & (columns.roles != Role.ID.value)
+            )
 
         classes = [
             GrowingClass(label, key, kept, columns, n_rows, self.scale)
@@ -75,5 +79,12 @@ class Job:
 
         plans = tuple(Plan.build(g, self.design(g) if g in varied else Design()) for g in classes)
         return Fitted(
-            self.seed, self.counts, self.added, columns, plans, kept.table, kept.labels, self.constraint
+            self.seed,
+            self.counts,
+            self.added,
+            columns,
+            plans,
+            kept.table,
+            kept.labels,
+            self.constraint,
         )

@@ -35,7 +35,9 @@ def _identities(plan: Plan, names: list[Any]) -> list[dict[str, Any]]:
     found = []
     for terms, weights in zip(*plan.recipe.identities, strict=True):
         columns = terms[identities.COLUMNS :][: terms[identities.SIZE]]
-        named = {names[at]: w for at, w in zip(columns, weights[identities.WEIGHTS :], strict=False)}
+        named = {
+            names[at]: w for at, w in zip(columns, weights[identities.WEIGHTS :], strict=False)
+        }
         found.append({"weights": named, "sum": weights[identities.SUM]})
     return found
 

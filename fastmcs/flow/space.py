@@ -90,6 +90,8 @@ class Space:
         columns, drawn = self._growing.columns, self._growing.drawn
         ranges = columns.ranges
         if columns.by_value:
-            ranges[drawn] = ranges[drawn].clip(None, _MOST_CLASS_RANGES * self._moments[scores.RANGE])
+            ranges[drawn] = ranges[drawn].clip(
+                None, _MOST_CLASS_RANGES * self._moments[scores.RANGE]
+            )
         ranges[self.quantiles[:, COLUMN].astype(int)] = self.quantiles[:, STEP] * N_STEPS
         return np.asarray(ranges[drawn])

@@ -84,7 +84,10 @@ class Values:
             if scale := self.rules[SCALE, at]:
                 step = self.rules[STEP, at]
                 # The margin takes in the rounding of a bound that lies on the grid.
-                first, last = np.ceil(low * scale / step - 1e-9), np.floor(high * scale / step + 1e-9)
+                first, last = (
+                    np.ceil(low * scale / step - 1e-9),
+                    np.floor(high * scale / step + 1e-9),
+                )
                 if first <= last:
                     low, high = max(first * step / scale, low), min(last * step / scale, high)
             parents = parents.copy() if parents is self.cells else parents

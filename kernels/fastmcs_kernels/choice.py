@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, read_only, serial_kernel, signed
+from fastmcs_kernels.jit import (
+    Array,
+    Out,
+    hot,
+    inline,
+    kernel,
+    prange,
+    read_only,
+    serial_kernel,
+    signed,
+)
 from fastmcs_kernels.random import fill_uniforms, substream
 
 PARENT, PARTNER, CREDITED, TICKET = range(4)

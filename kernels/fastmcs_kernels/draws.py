@@ -31,15 +31,16 @@ from fastmcs_kernels.jit import (
 )
 from fastmcs_kernels.noise import Noise, write_noise
 from fastmcs_kernels.overlap import BORDER, Overlap, draw_overlap, is_drawn
-from fastmcs_kernels.random import fill_normals, fill_uniforms, substream
+from fastmcs_kernels.random import fill_coarse, fill_normals, fill_uniforms, substream
 from fastmcs_kernels.rules import (
+    DRAWS,
     HIGH,
+    LEVEL_DEPTH,
     LOW,
-    N_LEVELS,
-    N_MASSES,
-    SCALE,
-    round_to_grid,
-    snap_to_levels,
+    MASS_DEPTH,
+    ROUNDS,
+    make_possible,
+    plan_vectors,
 )
 from fastmcs_kernels.scores import from_scores
 from fastmcs_kernels.simd import LANES64, load, splat, store, total, where
@@ -84,8 +85,8 @@ def _move(recipe: Recipe, rows: tuple[int, int, int], step: float, j: int, own: 
 
 @inline
 def _finish(
-    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int,
-    rounds: bool, staged: bool, direct: bool,
+    recipe: Recipe, plan: Array, chosen: Array, steps: Array, uniforms: Array, tile: Array,
+    out: Cells, row: int, plain: bool, staged: bool, direct: bool,
 ) -> float:  # fmt: skip
     """Round and bound the tile's rows, and count the cells that left their bounds.
 
@@ -98,15 +99,16 @@ def _finish(
     for i in range(steps.size):
         rows, step = (chosen[PARENT, i], chosen[PARTNER, i], chosen[CREDITED, i]), steps[i]
         for j in range(0, width, LANES64):
-            cell = load(tile, i * width + j)
-            if not staged:
-                cell = _move(recipe, rows, step, j, cell)
-            if rounds:
-                cell = round_to_grid(rules, j, cell, load(uniforms, i * width + j))
-            low, high = load(rules, LOW * width + j), load(rules, HIGH * width + j)
-            outside = where((cell < low) | (cell > high), outside + 1.0, outside)
-            kept = load(recipe.parents, rows[0] * width + j)
-            cell = where((cell >= low) & (cell <= high), cell, kept)
+            cell = kept = load(recipe.parents, rows[0] * width + j)
+            if plain or plan[j, DRAWS]:
+                cell = load(tile, i * width + j)
+                if not staged:
+                    cell = _move(recipe, rows, step, j, cell)
+                if not plain:
+                    cell = make_possible(rules, plan, j, cell, load(uniforms, i * width + j))
+                low, high = load(rules, LOW * width + j), load(rules, HIGH * width + j)
+                outside = where((cell < low) | (cell > high), outside + 1.0, outside)
+                cell = where((cell >= low) & (cell <= high), cell, kept)
             if direct:
                 store_vector(address + (row + i) * stride, kind, len(out.columns), j, cell)
             else:
@@ -116,8 +118,8 @@ def _finish(
 
 @hot
 def _compose(
-    recipe: Recipe, chosen: Array, steps: Array, uniforms: Array, tile: Array, out: Cells, row: int,
-    rounds: bool, staged: bool,
+    recipe: Recipe, plan: Array, chosen: Array, steps: Array, uniforms: Array, tile: Array,
+    out: Cells, row: int, plain: bool, staged: bool,
 ) -> float:  # fmt: skip
     """Make the tile's rows, write them from `row` on, and count the cells that left their bounds.
 
@@ -132,11 +134,14 @@ def _compose(
                 cell = _move(recipe, rows, steps[i], j, load(tile, i * width + j))
                 store(tile, i * width + j, cell if chosen[TICKET, i] < COPY else splat(np.nan))
         from_scores(recipe.quantiles, count, tile)
-        snap_to_levels(recipe.rules, uniforms, count, tile)
-    if rounds or staged:
-        outside = _finish(recipe, chosen, steps, uniforms, tile, out, row, rounds, staged, direct)
-    else:  # Constants compile plain columns a loop of their own.
-        outside = _finish(recipe, chosen, steps, uniforms, tile, out, row, False, False, direct)
+    if plain and not staged:  # Constants compile this a loop of its own.
+        outside = _finish(
+            recipe, plan, chosen, steps, uniforms, tile, out, row, True, False, direct
+        )
+    else:
+        outside = _finish(
+            recipe, plan, chosen, steps, uniforms, tile, out, row, False, staged, direct
+        )
     for i in range(count if mends else 0):
         free, kept = recipe.rows[chosen[PARENT, i]], recipe.parents[chosen[PARENT, i]]
         if chosen[TICKET, i] < COPY:
@@ -155,18 +160,18 @@ def _draw_block(
     recipe = Recipe(rows, parents, rules, quantiles, identities, choice, noise, overlap, blend)
     width, key = rows.shape[1], choice.key
     n_normals = width if blend.n_copies else noise.factors.shape[1]
-    has_grid, has_levels, has_masses = False, False, False
-    for j in range(width):
-        has_grid |= rules[SCALE, j] > 0
-        has_levels |= rules[N_LEVELS, j] > 0
-        has_masses |= rules[N_MASSES, j] > 0
-    rounds, staged = has_grid or has_masses, has_levels or tickets.size + len(quantiles) > 0
+    plan, staged = np.zeros((width, 5), np.int64), tickets.size + len(quantiles) > 0
+    plan_vectors(rules, plan)
+    plain, rounds = True, False
+    for j in range(0, width, LANES64):
+        rounds |= plan[j, ROUNDS] + plan[j, LEVEL_DEPTH] > 0
+        plain &= plan[j, DRAWS] > plan[j, MASS_DEPTH] and not rounds
     tile, normals = np.zeros((TILE_ROWS + 1, width)), np.zeros((TILE_ROWS + 1, n_normals))
     singles, steps = np.empty(TILE_ROWS * n_normals, np.float32), np.empty(TILE_ROWS)
     for_overlap, for_rounding = np.empty(TILE_ROWS * width), np.empty(TILE_ROWS * width)
     chosen, members = np.empty((4, TILE_ROWS), np.int64), np.empty(TILE_ROWS + 8, np.int64)
     scratch = np.empty(2 * blend.n_copies + blend.neighborhoods.shape[1])
-    outside = 0.0
+    shorts, outside = np.empty(TILE_ROWS * width, np.uint16), 0.0
     for first in range(start, stop, TILE_ROWS):
         count, at = min(TILE_ROWS, stop - first), 0
         while at < count:
@@ -176,8 +181,8 @@ def _draw_block(
             fill_normals(substream(key, 3), counter, singles[: run * n_normals], normals[at:])
             if overlap.pair.size:
                 fill_uniforms(substream(key, 5), ticket * width, for_overlap[cells])
-            if has_grid or has_levels:
-                fill_uniforms(substream(key, 6), ticket * width, for_rounding[cells])
+            if rounds:
+                fill_coarse(substream(key, 6), ticket * width, shorts, for_rounding[cells])
             at += run
         for i in range(count if blend.n_copies else 0):
             parent, ticket, stream = chosen[PARENT, i], chosen[TICKET, i], substream(key, 4)
@@ -186,7 +191,16 @@ def _draw_block(
         if overlap.pair.size:
             draw_overlap(overlap, chosen[PARENT, :count], for_overlap, tile)
         outside += _compose(
-            recipe, chosen, steps[:count], for_rounding, tile, out, first - shift, rounds, staged
+            recipe,
+            plan,
+            chosen,
+            steps[:count],
+            for_rounding,
+            tile,
+            out,
+            first - shift,
+            plain,
+            staged,
         )
     return outside
 

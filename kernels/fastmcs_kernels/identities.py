@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
 from fastmcs_kernels.rules import nearest_possible
 from fastmcs_kernels.simd import LANES64, fma, load, splat, store, total
@@ -75,6 +73,11 @@ def _mend(
     terms: Array, weights: Array, rules: Array, free: Array, parent: Array, row: Array
 ) -> bool:
     """Make one identity hold by computing a cell, and say whether that was possible."""
+    moved = False
+    for at in range(COLUMNS, COLUMNS + terms[SIZE]):
+        moved |= row[terms[at]] != parent[terms[at]]
+    if not moved:
+        return True
     left, allowed = _balance(terms, weights, parent, -1)
     if not abs(left) <= allowed:  # It has a missing cell, or a sentinel.
         return True

@@ -6,8 +6,10 @@ import numpy as np
 
 from fastmcs_kernels import tally as facts
 from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
+from fastmcs_kernels.lanes import extremes
 from fastmcs_kernels.random import uniform
 from fastmcs_kernels.rules import (
+    DRAWN,
     HIGH,
     LEAST,
     LEVELS,
@@ -17,12 +19,12 @@ from fastmcs_kernels.rules import (
     MOST_MASSES,
     N_LEVELS,
     N_MASSES,
+    RATE,
     SCALE,
     SINGLE,
     STEP,
 )
 from fastmcs_kernels.simd import LANES64, store
-from fastmcs_kernels.survey import extremes
 from fastmcs_kernels.tally import COUNTS, ENDS, LEAST_CELLS, SIZE, TRUNCATED, VALUES
 
 #: How a column is made, numbered like the first roles. Any higher number is a copied column.
@@ -159,15 +161,18 @@ def _is_free(rule: Array, value: float) -> bool:
 @hot
 def _set_levels(rule: Array, tally: Array, whole: bool) -> bool:
     """List the levels that a drawn cell may take, and say whether there are any."""
-    size = 0
+    size, before, unbroken = 0, np.nan, whole
     for value in tally[VALUES : VALUES + int(tally[SIZE])]:
-        if _is_free(rule, value) and rule[LOW] <= value <= rule[HIGH]:
-            rule[LEVELS + size] = value
-            size += 1
-    if size and whole and rule[LEVELS + size - 1] - rule[LEVELS] == size - 1:
-        rule[SCALE] = 1.0  # Rounding does the same, and faster.
-    elif size:
-        rule[N_LEVELS], rule[LOW], rule[HIGH] = size, rule[LEVELS], rule[LEVELS + size - 1]
+        if rule[LOW] <= value <= rule[HIGH]:
+            unbroken &= not value - before > 1
+            before, rule[LEVELS + size] = value, value
+            size += _is_free(rule, value)
+    if size:
+        rule[LOW], rule[HIGH] = rule[LEVELS], rule[LEVELS + size - 1]
+        # Where no whole number is left out, rounding does the same, and faster.
+        rule[N_LEVELS], rule[SCALE] = 0 if unbroken else size, unbroken
+    for at in range(LEVELS + int(rule[N_LEVELS]), len(rule)):
+        rule[at] = np.nan
     return size > 0
 
 
@@ -215,11 +220,12 @@ def _profile_block(
     for j in range(start, min(stop, len(roles))):
         tally, role, n_levels = tallies[j], roles[j], described[facts.N_LEVELS, j]
         for at in range(len(rule)):
-            rule[at] = np.nan if MASSES <= at < LEVELS else 0.0
+            rule[at] = np.nan if at >= MASSES else 0.0
         rule[LOW], rule[HIGH] = bounds[0, j], bounds[1, j]
         rule[LEAST] = described[facts.VALID_LOW, j] if role <= FLAG else np.inf
         rule[MOST] = described[facts.VALID_HIGH, j] if role <= FLAG else -np.inf
         rule[STEP], rule[SINGLE] = 1.0, limits[1, j] == _LARGEST_SINGLE
+        rule[DRAWN] = role < FLAG
         if role == FLAG:
             _add_mass(rule, rule[LEAST])
             _add_mass(rule, rule[MOST])
@@ -238,6 +244,7 @@ def _profile_block(
                 _set_grid(rule, found[0][:size], tally, 0.0 if role == INTEGER else precision)
         if role == INTEGER and not rule[N_LEVELS]:
             rule[SCALE] = 1.0
+        rule[RATE] = rule[SCALE] / rule[STEP]
         keeps = rule[LEAST] > profile[CLASS_LOW, j] or rule[MOST] < profile[CLASS_HIGH, j]
         keeps |= rule[N_MASSES] > 0 or profile[CLASS_PRESENT, j] < m
         profile[ALTERED, j] = keeps or rule[SCALE] + rule[N_LEVELS] > 0

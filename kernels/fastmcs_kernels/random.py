@@ -71,6 +71,20 @@ def fill_uniforms(key: int, start: int, out: Array) -> None:
         out[i] = uniform(key, start + i)
 
 
+@hot
+def fill_coarse(key: int, start: int, shorts: Array, out: Array) -> None:
+    """Like `fill_uniforms`, with 16 bits each. `start` and the size are multiples of four.
+
+    `shorts` is uint16 scratch. None comes within 2**-17 of either end, so rounding at random by
+    them never moves a cell that is on its grid but for a float's error.
+    """
+    words = array_at(shorts.ctypes.data, out.size // 4, np.uint64)
+    for i in range(words.size):
+        words[i] = random_bits(key, start // 4 + i)
+    for i in range(out.size):
+        out[i] = (np.int32(shorts[i]) + 0.5) * 2.0**-16
+
+
 @kernel
 def _uniforms(key: int, out: Out) -> None:
     for block in prange(-(-out.size // _BLOCK)):

@@ -10,9 +10,20 @@ import numpy as np
 
 from fastmcs_kernels.elementary import tail_quantile
 from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
+from fastmcs_kernels.lanes import extremes
 from fastmcs_kernels.random import uniform
-from fastmcs_kernels.simd import LANES64, fma, load, splat, sqrt, store, where
-from fastmcs_kernels.survey import extremes
+from fastmcs_kernels.simd import (
+    LANES64,
+    floor,
+    fma,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 
 #: The fields of a table: its column, its first score, the step, and where its values start.
 COLUMN, FIRST, STEP, QUANTILES = range(4)
@@ -38,7 +49,11 @@ def _vector_moments(rows: Array, j: int, out: Array) -> None:
         cell = (load(rows, i * width + j) - low) * unit - mean
         cell = where(cell == cell, cell, 0.0)
         square = cell * cell
-        second, third, fourth = second + square, fma(square, cell, third), fma(square, square, fourth)
+        second, third, fourth = (
+            second + square,
+            fma(square, cell, third),
+            fma(square, square, fourth),
+        )
     variance = second / count
     store(out, COUNT * width + j, count)
     store(out, RANGE * width + j, where(high > low, high - low, 0.0))
@@ -121,12 +136,13 @@ def to_scores(tables: Array, rows: Out) -> None:
 def from_scores(tables: Array, n_rows: int, tile: Array) -> None:
     """Replace the scores in the tables' columns by their values. NaN stays."""
     for table in tables:
-        j, first, rate = int(table[COLUMN]), table[FIRST], 1.0 / table[STEP]
+        j, first, rate = np.uint32(table[COLUMN]), table[FIRST], 1.0 / table[STEP]
+        lows, highs = table[QUANTILES:], table[QUANTILES + 1 :]
         for i in range(n_rows):
             steps = (tile[i, j] - first) * rate
-            at = int(min(steps, N_STEPS - 1.0) if steps > 0.0 else 0.0)
-            low, high = table[QUANTILES + at], table[QUANTILES + at + 1]
-            tile[i, j] = low + (steps - at) * (high - low)
+            whole = floor(minimum(maximum(steps, 0.0), N_STEPS - 1.0))
+            at = np.uint32(np.int32(whole))  # Unsigned, it needs no test for a negative.
+            tile[i, j] = lows[at] + (steps - whole) * (highs[at] - lows[at])
 
 
 @helper

@@ -1,7 +1,5 @@
 """Passes over real rows: tallying the columns, sampling their values, and gathering rows."""
 
-from typing import Any
-
 import numpy as np
 
 from fastmcs_kernels.cells import (
@@ -13,86 +11,25 @@ from fastmcs_kernels.cells import (
     load_column,
     load_tile,
 )
-from fastmcs_kernels.jit import (
-    Array,
-    Out,
-    helper,
-    hot,
-    inline,
-    kernel,
-    prange,
-    signed,
-    thread_count,
-)
+from fastmcs_kernels.jit import Array, Out, helper, hot, kernel, prange, signed, thread_count
+from fastmcs_kernels.lanes import LANE_ROWS, finish_lanes, scan_tile, start_lanes
 from fastmcs_kernels.random import uniform
 from fastmcs_kernels.simd import (
     LANES64,
     array_at,
     copy_bytes,
-    floor,
-    load,
     load_doubles,
-    lowest_bit,
-    mask_bits,
-    maximum,
-    minimum,
     splat,
     store,
     store_doubles,
     where,
 )
-from fastmcs_kernels.tally import (
-    ENDS,
-    FRACTIONAL,
-    PRESENT,
-    TALLY_WIDTH,
-    add_end,
-    add_tallies,
-    tally_column,
-    track_end,
-)
+from fastmcs_kernels.tally import TALLY_WIDTH, add_tallies
 
 #: The rows of a `gather` mapping: a cell that is missing or outside LEAST to MOST becomes FILL,
 #: and each then has SHIFT subtracted and is multiplied by FACTOR.
 FILL, SHIFT, FACTOR, LEAST, MOST = range(5)
-# What a scan keeps for each lane of a tile. The first is 1 while its tally lists every value.
-_LISTING, _PRESENT, _FRACTION = range(3)
 _CELLS_PER_CALL = 2**27
-
-
-@inline
-def extremes(rows: Array, j: int, n_rows: int) -> tuple[Any, Any, Any, Any]:
-    """For the vector of columns from `j`: lowest, highest, cells present and largest fraction."""
-    low, high, present, fraction = splat(np.inf), splat(-np.inf), splat(0.0), splat(0.0)
-    for i in range(n_rows):
-        value = load(rows, i * rows.shape[1] + j)
-        low, high = minimum(value, low), maximum(value, high)
-        present = where(value == value, present + 1.0, present)
-        fraction = maximum(value - floor(value), fraction)
-    return low, high, present, fraction
-
-
-@hot
-def _scan_tile(
-    tile: Array, n_rows: int, lanes: Array, ends: Array, tallies: Array, scratch: Array
-) -> None:
-    """Take in a tile whose columns each have a tally, or all belong to the only one."""
-    width = tile.shape[1]
-    for j in range(0, width, LANES64):
-        low, high, present, fraction = extremes(tile, j, n_rows)
-        store(lanes, _PRESENT * width + j, load(lanes, _PRESENT * width + j) + present)
-        store(lanes, _FRACTION * width + j, maximum(load(lanes, _FRACTION * width + j), fraction))
-        listing = mask_bits(load(lanes, _LISTING * width + j) > 0.0)
-        while listing:
-            lane = j + lowest_bit(listing)
-            listing &= listing - 1
-            if not tally_column(tallies[min(lane, len(tallies) - 1)], tile, lane, n_rows, scratch):
-                lanes[_LISTING, lane] = 0.0
-                for at in range(2 * ENDS):
-                    ends[0, at, lane] = ends[1, at, lane] = np.inf if at < ENDS else 0.0
-        for side in range(2):
-            if mask_bits((-high if side else low) <= load(ends[side], (ENDS - 1) * width + j)):
-                track_end(ends[side], 1.0 - 2 * side, tile, j, n_rows)
 
 
 @hot
@@ -111,13 +48,8 @@ def _scan_block(
     by_column = column >= 0
     n_lanes = LANES64 if by_column else len(tallies)
     width = LANES64 if by_column else -(-n_lanes // 8) * 8
-    tile, lanes = np.zeros((TILE_ROWS, width)), np.zeros((3, width))
-    rows, scratch = np.empty(TILE_ROWS, np.int64), np.empty(TILE_ROWS + LANES64)
-    ends = np.empty((2, 2 * ENDS, width))
-    for lane in range(width):
-        lanes[_LISTING, lane] = lane < n_lanes
-        for at in range(2 * ENDS):
-            ends[0, at, lane] = ends[1, at, lane] = np.nan
+    tile, lanes = np.zeros((TILE_ROWS, width)), np.empty((LANE_ROWS, width))
+    rows, scratch = np.empty(TILE_ROWS, np.int64), np.empty(2 * LANES64)
     size = tile.size if by_column else TILE_ROWS
     for first in range(start, stop, size):
         count = min(size, stop - first)
@@ -133,13 +65,10 @@ def _scan_block(
                 rows[i] = first + i
             load_tile(cells, rows[:count], tile)
         n_rows = -(-count // LANES64) if by_column else count
-        _scan_tile(tile, n_rows, lanes, ends, tallies, scratch)
-    for lane in range(n_lanes):
-        tally = tallies[min(lane, len(tallies) - 1)]
-        for side in range(2):
-            add_end(tally, ends[side], 1.0 - 2 * side, lane)
-        tally[PRESENT] += lanes[_PRESENT, lane]
-        tally[FRACTIONAL] = max(tally[FRACTIONAL], lanes[_FRACTION, lane] > 0)
+        if first == start:
+            start_lanes(lanes, tile, n_rows, n_lanes, tallies)
+        scan_tile(lanes, tile, n_rows, tallies, scratch)
+    finish_lanes(lanes, n_lanes if start < stop else 0, tallies)
 
 
 @kernel
@@ -156,7 +85,7 @@ def _scan(cells: Cells, mirror: Cells, by_column: bool, start: int, stop: int, o
 
 
 def tally_columns(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Array:
-    """(columns, TALLY_WIDTH): each column's tally. NaN counts only as missing.
+    """(columns, TALLY_WIDTH): each column's tally of one row or more. NaN counts only as missing.
 
     With a `mirror` of the same dtypes and strides and no gaps, the rows are copied on the way.
     """
@@ -167,14 +96,15 @@ def tally_columns(cells: Cells, n_rows: int, mirror: Cells | None = None) -> Arr
     # Each block fills its tallies anew, so there are no more blocks than the threads need.
     if by_column and n_columns >= 8 * n_blocks:
         n_blocks = 1
-    tallies, *others = blocks = np.zeros((n_blocks, n_columns, TALLY_WIDTH))
-    mirror = mirror or Cells(cells.columns[:0], False)
+    mirror, parts = mirror or Cells(cells.columns[:0], False), []
     step = _CELLS_PER_CALL // max(n_columns, 8)
     for start in range(0, n_rows, step):
+        blocks = np.zeros((n_blocks, n_columns, TALLY_WIDTH))
         _scan(cells, mirror, bool(by_column), start, min(start + step, n_rows), blocks)
-    for other in others:
-        add_tallies(tallies, other)
-    return np.asarray(tallies)
+        parts += list(blocks)
+    for other in parts[1:]:
+        add_tallies(parts[0], other)
+    return np.asarray(parts[0])
 
 
 @helper

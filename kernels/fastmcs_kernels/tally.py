@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
-from fastmcs_kernels.simd import LANES64, keep_loops, load, mask_bits, splat, splat_at, store, total, where
+from fastmcs_kernels.simd import keep_loops, where
 
 MOST_LEVELS, ENDS = 32, 4
 #: The fields of a tally: the cells that are not missing, whether one has a fraction, the number of
@@ -40,7 +40,7 @@ def _truncate(tally: Array) -> None:
 
 
 @inline
-def _pass_inward(held: Any, n_held: Any, value: Any, count: Any) -> tuple[Any, Any, Any, Any]:
+def pass_inward(held: Any, n_held: Any, value: Any, count: Any) -> tuple[Any, Any, Any, Any]:
     """One place of an ascending list meets a value: what stays there, and what moves on."""
     lower, same = value < held, value == held
     n_staying = where(lower, count, where(same, n_held + count, n_held))
@@ -49,72 +49,34 @@ def _pass_inward(held: Any, n_held: Any, value: Any, count: Any) -> tuple[Any, A
 
 
 @hot
-def _insert_at_end(tally: Array, sign: float, value: float, count: float) -> None:
+def insert_at_end(tally: Array, sign: float, value: float, count: float) -> None:
     """Add to the low end of a truncated tally, or with a `sign` of -1 to its high end."""
     value *= sign
     for step in range(ENDS):
         at = step if sign > 0 else 2 * ENDS - 1 - step
-        held, tally[COUNTS + at], value, count = _pass_inward(
+        held, tally[COUNTS + at], value, count = pass_inward(
             tally[VALUES + at] * sign, tally[COUNTS + at], value, count
         )
         tally[VALUES + at] = held * sign + 0.0
 
 
-@inline
-def track_end(ends: Array, sign: float, tile: Array, j: int, n_rows: int) -> None:
-    """Take a tile's vector of columns from `j` into one end of their tallies.
-
-    `ends` is (2 * ENDS, width): the lowest values of `sign` times the cells, then their counts.
-    They start as infinity, and a lane of NaN takes nothing.
-    """
-    w = tile.shape[1]
-    a, b, c, d = load(ends, j), load(ends, w + j), load(ends, 2 * w + j), load(ends, 3 * w + j)
-    n_a, n_b = load(ends, 4 * w + j), load(ends, 5 * w + j)
-    n_c, n_d = load(ends, 6 * w + j), load(ends, 7 * w + j)
-    # In sorted rows the last cells lie furthest out, and rule out the others.
-    for i in range(n_rows - 1, -1, -1):
-        value = load(tile, i * w + j) * sign
-        if mask_bits(value <= d):
-            a, n_a, value, count = _pass_inward(a, n_a, value, splat(1.0))
-            b, n_b, value, count = _pass_inward(b, n_b, value, count)
-            c, n_c, value, count = _pass_inward(c, n_c, value, count)
-            d, n_d, value, count = _pass_inward(d, n_d, value, count)
-    store(ends, j, a)
-    store(ends, w + j, b)
-    store(ends, 2 * w + j, c)
-    store(ends, 3 * w + j, d)
-    store(ends, 4 * w + j, n_a)
-    store(ends, 5 * w + j, n_b)
-    store(ends, 6 * w + j, n_c)
-    store(ends, 7 * w + j, n_d)
-
-
-@inline
-def add_end(tally: Array, ends: Array, sign: float, lane: int) -> None:
-    """Add to a truncated tally what `track_end` found in a lane."""
-    for at in range(ENDS):
-        if ends[at, lane] < np.inf:
-            _insert_at_end(tally, sign, ends[at, lane] * sign, ends[ENDS + at, lane])
-
-
-@inline
-def _insert(tally: Array, value: float, count: float) -> None:
-    if tally[TRUNCATED]:
-        _insert_at_end(tally, 1.0, value, count)
-        _insert_at_end(tally, -1.0, value, count)
-    else:
-        _insert_level(tally, value + 0.0, count)  # Adding zero turns -0.0 into 0.0.
-
-
 @hot
-def _insert_level(tally: Array, value: float, count: float) -> None:
+def insert(tally: Array, value: float, count: float) -> None:
+    """Add `count` cells of one value."""
     keep_loops()
-    size, at = int(tally[SIZE]), 0
-    while at < size and tally[VALUES + at] < value:
-        at += 1
+    at = size = int(tally[SIZE])
+    if tally[TRUNCATED]:
+        if value <= tally[VALUES + ENDS - 1]:
+            insert_at_end(tally, 1.0, value, count)
+        if value >= tally[VALUES + ENDS]:
+            insert_at_end(tally, -1.0, value, count)
+        return
+    while at and tally[VALUES + at - 1] >= value:
+        at -= 1
     if at < size and tally[VALUES + at] == value:
         tally[COUNTS + at] += count
         return
+    value += 0.0  # Turns -0.0 into 0.0, whichever came first.
     for i in range(at, size + 1):
         tally[VALUES + i], value = value, tally[VALUES + i]
         tally[COUNTS + i], count = count, tally[COUNTS + i]
@@ -124,54 +86,17 @@ def _insert_level(tally: Array, value: float, count: float) -> None:
 
 
 @inline
-def _starts_distinct(cells: Array) -> bool:
-    """Whether the first cells are more different values than a tally holds."""
-    clashes = cells[MOST_LEVELS] != cells[MOST_LEVELS]
-    for at in range(MOST_LEVELS + 1):
-        value, matches = splat_at(cells, at), 0
-        for i in range(0, MOST_LEVELS, LANES64):
-            matches |= mask_bits(load(cells, i) == value) << i
-        clashes |= matches != (1 << at) % (1 << MOST_LEVELS)
-    return not clashes
+def start_truncated(tally: Array) -> None:
+    """Prepare an empty tally for ends alone. Infinities stand in until cells push them out."""
+    for at in range(2 * ENDS):
+        tally[VALUES + at] = np.inf if at < ENDS else -np.inf
+    tally[SIZE], tally[TRUNCATED] = 2 * ENDS, 1.0
 
 
-@hot
-def tally_column(tally: Array, tile: Array, j: int, n_rows: int, scratch: Array) -> bool:
-    """Take in column `j` of a tile, unless that is better left to `track_end`; say which.
-
-    `scratch` is a vector longer than `n_rows`.
-    """
-    left = 0
-    for i in range(n_rows):
-        scratch[i] = value = tile[i, j]
-        left += value == value
-    store(scratch, n_rows, splat(np.nan))
-    if not tally[SIZE] and n_rows > MOST_LEVELS and _starts_distinct(scratch):
-        for at in range(2 * ENDS):  # Real cells will push these out.
-            tally[VALUES + at] = np.inf if at < ENDS else -np.inf
-        tally[SIZE], tally[TRUNCATED] = 2 * ENDS, 1.0
-    if tally[TRUNCATED]:
-        return False
-    # Known values are counted a vector at a time, and struck out.
-    for at in range(int(tally[SIZE])):
-        value, matches = tally[VALUES + at], splat(0.0)
-        for i in range(0, n_rows, LANES64):
-            cells = load(scratch, i)
-            matches = where(cells == value, matches + 1.0, matches)
-            store(scratch, i, where(cells == value, np.nan, cells))
-        tally[COUNTS + at] += total(matches)
-        left -= int(total(matches))
-    for i in range(n_rows if left else 0):
-        if scratch[i] == scratch[i]:
-            _insert(tally, scratch[i], 1.0)
-    return True
-
-
-@hot
-def add_tally(tally: Array, other: Array) -> None:
-    """Take in the tally of other rows."""
+@inline
+def _add_tally(tally: Array, other: Array) -> None:
     for at in range(int(other[SIZE])):
-        _insert(tally, other[VALUES + at], other[COUNTS + at])
+        insert(tally, other[VALUES + at], other[COUNTS + at])
     if other[TRUNCATED]:
         _truncate(tally)
     tally[PRESENT] += other[PRESENT]
@@ -182,7 +107,7 @@ def add_tally(tally: Array, other: Array) -> None:
 def add_tallies(tallies: Out, others: Array) -> None:
     """Add to (columns, TALLY_WIDTH) `tallies` those of other rows."""
     for j in range(len(tallies)):
-        add_tally(tallies[j], others[j])
+        _add_tally(tallies[j], others[j])
 
 
 @hot

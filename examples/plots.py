@@ -32,6 +32,7 @@ save(plot.decision_boundary(network, X, y), "decision_boundary")
 # Wisconsin's diagnostic breast cancer data (Wolberg, Street and Mangasarian), from UCI.
 X, y = load_breast_cancer(return_X_y=True)
 save(plot.overlap(MCSGMM(random_state=0).fit(X, y), X, y, column=0), "overlap")
+save(plot.columns(MCSGMM(random_state=0).fit(X, y)), "columns")
 
 classifiers = {
     "logistic regression": LogisticRegression(max_iter=1_000),

@@ -15,11 +15,13 @@ from fastmcs._memory import allocating
 from fastmcs._parameters import RandomStateLike, check_integer, resolve_seed, use_threads
 from fastmcs._whitening import triangular, whiten
 from fastmcs.flow.design import Design
+from fastmcs.flow.identities import NO_IDENTITIES
 from fastmcs_kernels import draws
 from fastmcs_kernels.cells import matrix_cells, padded
 from fastmcs_kernels.jit import Array
 from fastmcs_kernels.parzen import log_kernel_sums, pack
 from fastmcs_kernels.random import make_key
+from fastmcs_kernels.rules import no_rules
 
 _FLOATS = (np.float64, np.float32)
 _MOST_COLUMNS, _MOST_RANK = 20_000, 2_000
@@ -134,22 +136,20 @@ class ParzenDensity(DensityMixin, BaseEstimator):
         """Draw `n_samples` float64 rows. A seed's first rows are the same whatever their number."""
         check_is_fitted(self)
         count = check_integer("n_samples", n_samples, least=0)
-        n_rows, n_columns = self._rows.shape
-        width = padded(n_columns)
-        columns = np.empty((4, width))
-        columns[draws.LOW], columns[draws.HIGH] = -np.inf, np.inf
-        columns[draws.KEPT], columns[draws.TREATMENT] = np.nan, draws.DRAWN
+        n_columns = self._rows.shape[1]
+        rows = np.pad(self._rows, ((0, 0), (0, padded(n_columns) - n_columns)))
         recipe = Design(factors=self.bandwidth_ * triangular(self._factor)[None]).recipe(
             make_key(resolve_seed(random_state), "parzen"),
-            np.pad(self._rows, ((0, 0), (0, width - n_columns))),
-            n_rows,
-            columns,
             np.arange(n_columns),
+            rows,
+            rows,
+            no_rules(rows.shape[1]),
+            NO_IDENTITIES,
         )
         with allocating(count, 8 * n_columns):
             out = np.empty((count, n_columns))
         with use_threads(self.n_jobs):
-            draws.draw(recipe, 0, count, matrix_cells(out))
+            draws.draw(recipe, range(count), matrix_cells(out))
         return out
 
     def _check_queries(self, X: Any) -> Array:

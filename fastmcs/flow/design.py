@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmcs.flow.growing import GrowingClass
 from fastmcs.flow.space import NO_QUANTILES, Space
 from fastmcs_kernels.blend import Blend
 from fastmcs_kernels.choice import Choice, alias_table
@@ -57,15 +56,22 @@ class Design:
     #: The same for each drawn column, as arrays whose last axis is d long.
     column_findings: dict[str, Array] = field(default_factory=dict)
 
-    def recipe(self, growing: GrowingClass, identities: Identities) -> Recipe:
-        """The draw kernel's form of this design."""
-        values, size, drawn = growing.values, growing.size, growing.drawn
-        rows = values.free if self.space is None else self.space.free
-        width = rows.shape[1]
-        if len(growing.foreign_cells):
-            others = np.zeros((len(growing.foreign_cells), width))
-            others[:, : growing.foreign_cells.shape[1]] = growing.foreign_cells
-            rows = np.concatenate([rows, values.blank(others)])
+    @property
+    def has_noise(self) -> bool:
+        """Whether a row can leave the line from its parent to its partner."""
+        return any(part is not None for part in (self.factors, self.overlap, self.blend))
+
+    def recipe(
+        self,
+        key: int,
+        drawn: Array,
+        rows: Array,
+        parents: Array,
+        rules: Array,
+        identities: Identities,
+    ) -> Recipe:
+        """The draw kernel's form of this design. `drawn` gives the positions of its d columns."""
+        size, width = parents.shape
 
         def widen(array: Array) -> Array:
             wide = aligned_zeros((*array.shape[:-1], width))
@@ -81,7 +87,7 @@ class Design:
             rows = np.vstack([rows, widen(self.pull[0])])
         threshold, alias = _NO_ALIAS if self.weights is None else alias_table(self.weights)
         choice = Choice(
-            growing.key,
+            key,
             threshold,
             alias,
             np.full((size, 1), -1) if partners is None else np.ascontiguousarray(partners),
@@ -94,10 +100,10 @@ class Design:
             component = np.zeros(size, np.int64) if self.component is None else self.component
             noise = make_noise(widen(self.factors), component)
         if self.overlap is not None:
-            rules, gaussians, pair = self.overlap
-            overlap = Overlap(widen(rules), widen(gaussians), pair)
+            cases, gaussians, pair = self.overlap
+            overlap = Overlap(widen(cases), widen(gaussians), pair)
         if self.blend is not None:
             blend = self.blend._replace(deviations=widen(self.blend.deviations))
         quantiles = NO_QUANTILES if self.space is None else self.space.quantiles
-        cells = rows, values.as_parents(), values.rules, quantiles, identities
+        cells = rows, parents, rules, quantiles, identities
         return Recipe(*cells, choice, noise, overlap, blend)

@@ -99,7 +99,7 @@ def _search(rows: Array, columns: Array, n_flags: int, precision: Array) -> list
 
 def _has_evidence(rows: Array, columns: Array) -> bool:
     """Whether enough rows differ in these columns."""
-    least, seen = len(columns) + _SPARE_ROWS, set()
+    least, seen = len(columns) + _SPARE_ROWS, set[bytes]()
     for start in range(0, len(rows), 2 * least):
         seen.update(row.tobytes() for row in rows[start : start + 2 * least, columns])
         if len(seen) > least:
@@ -147,14 +147,14 @@ def find_identities(growing: GrowingClass) -> Identities:
     rows, incomplete = values.valid, columns[values.n_valid[columns] < growing.size]
     if growing.size < (1 + bool(len(incomplete))) * (len(columns) + _SPARE_ROWS + 1):
         rows = np.concatenate([rows, values.without_sentinels(growing.rest())])
-        incomplete = columns[np.isnan(rows).any(axis=0)[columns]]
+        incomplete = columns[np.isnan(rows[:, columns]).any(axis=0)]
     if len(rows) <= len(columns) + _SPARE_ROWS:
         return NO_IDENTITIES
     if len(incomplete):
         rows, columns = _complete(rows, columns, incomplete)
     if len(columns) < 2:
         return NO_IDENTITIES
-    found = _search(rows, columns, np.count_nonzero(~drawn[columns]), precision)
+    found = _search(rows, columns, int(np.count_nonzero(~drawn[columns])), precision)
     if not (found and _has_evidence(rows, columns)):
         return NO_IDENTITIES
     return _pack(found, drawn, values.ranges, precision)

@@ -50,18 +50,21 @@ class Plan:
 
     @classmethod
     def build(cls, growing: GrowingClass, design: Design) -> "Plan":
-        # Interpolation alone keeps every identity, so plain columns need no search for them.
+        values, others = growing.values, growing.foreign_cells
+        rows = values.free if design.space is None else design.space.free
+        if len(others):
+            others = np.pad(others, ((0, 0), (0, rows.shape[1] - others.shape[1])))
+            rows = np.concatenate([rows, values.blank(others)])
+        # Interpolation within a class keeps every identity, unless a rule moves a cell.
         at_risk = (
-            design.space is not None
-            or design.factors is not None
-            or growing.columns.given_bounds
-            or len(growing.foreign_cells)
-            or growing.values.altered.any()
+            design.has_noise or len(others) or growing.columns.given_bounds or values.altered.any()
         )
-        searched = growing.columns.by_value and at_risk
+        searched = at_risk and growing.columns.by_value
+        identities = find_identities(growing) if searched else NO_IDENTITIES
+        parents = values.as_parents()
         return cls(
             growing.label,
-            design.recipe(growing, find_identities(growing) if searched else NO_IDENTITIES),
+            design.recipe(growing.key, growing.drawn, rows, parents, values.rules, identities),
             growing.members,
             np.concatenate([growing.row_numbers, growing.foreign_numbers, [-1]]),
             growing.drawn,

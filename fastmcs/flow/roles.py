@@ -192,7 +192,7 @@ class Declarations:
         return list(ids)
 
     def settle(self, tallies: Array, distinct: dict[int, bool], kept: Table) -> Columns:
-        """The roles and bounds, given the tallies of all rows and the columns of distinct values."""
+        """The roles and bounds, given all rows' tallies and the columns of distinct values."""
         schema, roles = self.schema, self.roles.copy()
         described = np.empty((8, len(tallies)))
         tally.describe(tallies, self.by_value, described)

@@ -17,7 +17,7 @@ def _is_skewed(moments: Array) -> Array:
     """Skewed or heavy-tailed, and by more than a normal sample of that size would seem."""
     error = np.sqrt(6 / np.maximum(moments[scores.COUNT], 1))
     return np.asarray(
-        (abs(moments[scores.SKEWNESS]) > np.maximum(_MOST_SKEWNESS, 2.5 * error))
+        (abs(moments[scores.SKEWNESS]) > np.maximum(_MOST_SKEWNESS, 3 * error))
         | (moments[scores.KURTOSIS] > np.maximum(_MOST_KURTOSIS, 10 * error))
     )
 

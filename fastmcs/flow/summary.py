@@ -18,9 +18,9 @@ _ROLES = {
 #: MCS-GMM's overlap cases.
 OVERLAPS = {
     "A": "the classes are apart",
-    "B": "other classes stop short of this one's mean",
-    "C": "other classes reach past this one's mean",
-    "D": "other classes cover this one",
+    "B": "others stop short of this class's mean",
+    "C": "others reach past this class's mean",
+    "D": "others cover this class",
 }
 _FINDINGS = {
     "rows_redrawn": "Rows that broke the constraint and were drawn again: {:,}",
@@ -63,10 +63,10 @@ def _equation(identity: dict[str, Any]) -> str:
     (name, unit), *others = identity["weights"].items()
     terms = [(-weight / unit, f" {other!r}") for other, weight in others]
     terms += [(identity["sum"] / unit, "")] * (identity["sum"] != 0)
-    right = "".join(
-        f" {'-' if weight < 0 else '+'}{f' {abs(weight):.6g}' * (abs(weight) != 1 or not text)}{text}"
-        for weight, text in sorted(terms, key=lambda term: term[0] < 0)
-    )
+    right = ""
+    for weight, column in sorted(terms, key=lambda term: term[0] < 0):
+        size = "" if column and abs(weight) == 1 else f" {abs(weight):.6g}"
+        right += f" {'-' if weight < 0 else '+'}{size}{column}"
     return f"{name!r} ={right.removeprefix(' +')}"
 
 
@@ -87,7 +87,7 @@ def _class_lines(found: dict[str, Any]) -> Iterator[str]:
     if (share := found["out_of_bounds_share"]) >= 0.0005:
         yield f"Drawn cells that fell out of range, and copy a real cell instead: {share:.1%}"
     yield from (words.format(found[key]) for key, words in _FINDINGS.items() if key in found)
-    overlaps = {key: f"Columns in which {words}" for key, words in OVERLAPS.items()}
+    overlaps = {key: f"Columns where {words}" for key, words in OVERLAPS.items()}
     yield from _grouped(found.get("categories", {}), overlaps)
     if worst := worst_columns(found["columns"], _WORST_SHOWN):
         yield "Least like the real rows (Kolmogorov-Smirnov distance, 0 to 1; mean ± deviation):"

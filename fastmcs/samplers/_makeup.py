@@ -37,7 +37,7 @@ def keep_makeup(growing: GrowingClass, weights: Array) -> Array:
 
     Rows that agree in all of that keep the ratios of their weights.
     """
-    median = np.sort(weights)[len(weights) // 2]
+    median = np.median(weights)
     weights = weights.clip(median / _MOST_FROM_MEDIAN, median * _MOST_FROM_MEDIAN)
     if growing.columns.by_value and (growing.codes.size or growing.values.altered.any()):
         groups = _groups(growing)

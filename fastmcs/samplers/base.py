@@ -236,7 +236,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
 
     @property
     def report_(self) -> Report:
-        """Counts, column roles, findings, and how close the new rows are. Print it, or `to_dict`."""
+        """Counts, roles, findings and how close the new rows are; printable, with `to_dict`."""
         with use_threads(self.n_jobs):
             return Report(type(self).__name__, self._state())
 

@@ -1,6 +1,7 @@
 """Finding a class's rules: each column's point masses, and the values that its other cells take."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 def _count(cells: Array, j: int, rows: Array, slots: Array, found: Array) -> tuple[int, int]:
     """Write the distinct values of some cells and their counts to `found` (2, rows).
 
-    Returns how many there are, and how many cells have a value. `slots` is scratch for a hash table.
+    Returns how many there are, and how many cells have a value. `slots` is for a hash table.
     """
     mask, size, present = 63, 0, 0
     while mask < 4 * len(rows):
@@ -57,8 +58,8 @@ def _count(cells: Array, j: int, rows: Array, slots: Array, found: Array) -> tup
     for i in range(len(rows)):
         value = cells[rows[i], j] + 0.0
         if value == value:
-            bits = np.float64(value).view(np.uint64)
-            slot = np.int64(((bits ^ (bits >> np.uint64(32))) * _MIXER) >> np.uint64(33)) & mask
+            bits: Any = np.float64(value).view(np.uint64)
+            slot = signed(((bits ^ (bits >> np.uint64(32))) * _MIXER) >> np.uint64(33)) & mask
             while slots[slot] >= 0 and found[0, slots[slot]] != value:
                 slot = (slot + 1) & mask
             if slots[slot] < 0:
@@ -159,21 +160,15 @@ def _is_free(rule: Array, value: float) -> bool:
 
 
 @hot
-def _set_levels(rule: Array, tally: Array, whole: bool) -> bool:
-    """List the levels that a drawn cell may take, and say whether there are any."""
-    size, before, unbroken = 0, np.nan, whole
+def _set_levels(rule: Array, tally: Array) -> None:
+    """List the levels that a drawn cell may take."""
+    size = 0
     for value in tally[VALUES : VALUES + int(tally[SIZE])]:
-        if rule[LOW] <= value <= rule[HIGH]:
-            unbroken &= not value - before > 1
-            before, rule[LEVELS + size] = value, value
-            size += _is_free(rule, value)
+        if _is_free(rule, value) and rule[LOW] <= value <= rule[HIGH]:
+            rule[LEVELS + size] = value
+            size += 1
     if size:
-        rule[LOW], rule[HIGH] = rule[LEVELS], rule[LEVELS + size - 1]
-        # Where no whole number is left out, rounding does the same, and faster.
-        rule[N_LEVELS], rule[SCALE] = 0 if unbroken else size, unbroken
-    for at in range(LEVELS + int(rule[N_LEVELS]), len(rule)):
-        rule[at] = np.nan
-    return size > 0
+        rule[N_LEVELS], rule[LOW], rule[HIGH] = size, rule[LEVELS], rule[LEVELS + size - 1]
 
 
 @hot
@@ -218,7 +213,7 @@ def _profile_block(
         store(profile, CLASS_HIGH * width + j, high)
         store(profile, CLASS_PRESENT * width + j, present)
     for j in range(start, min(stop, len(roles))):
-        tally, role, n_levels = tallies[j], roles[j], described[facts.N_LEVELS, j]
+        tally, role = tallies[j], roles[j]
         for at in range(len(rule)):
             rule[at] = np.nan if at >= MASSES else 0.0
         rule[LOW], rule[HIGH] = bounds[0, j], bounds[1, j]
@@ -238,8 +233,9 @@ def _profile_block(
                 _add_class_masses(rule, found[0][:size], found[1][:size], n_present, m)
             _add_end_masses(rule, tally)
             _narrow_bounds(rule, tally)
-            has_levels = n_levels > 0 and _set_levels(rule, tally, role == INTEGER)
-            if not has_levels and described[facts.N_VALID, j] >= LEAST_CELLS:
+            if described[facts.N_LEVELS, j]:
+                _set_levels(rule, tally)
+            if not rule[N_LEVELS] and described[facts.N_VALID, j] >= LEAST_CELLS:
                 precision = 1e-12 if limits[1, j] > _LARGEST_SINGLE else 1.2e-7
                 _set_grid(rule, found[0][:size], tally, 0.0 if role == INTEGER else precision)
         if role == INTEGER and not rule[N_LEVELS]:

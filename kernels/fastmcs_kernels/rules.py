@@ -14,9 +14,9 @@ from fastmcs_kernels.tally import MOST_LEVELS
 MOST_MASSES = 8
 #: LOW and HIGH bound a drawn cell. A parent's cell outside LEAST to MOST is kept, as is one at any
 #: of the N_MASSES point masses in the rows from MASSES on. With a SCALE, a drawn cell is a multiple
-#: of STEP / SCALE, of which RATE is the inverse; with N_LEVELS, it is one of the ascending values in
-#: the rows from LEVELS on. Both lists end in NaN. SINGLE is 1 for a float32 column, and DRAWN for
-#: one that is not only copied.
+#: of STEP / SCALE, of which RATE is the inverse; with N_LEVELS, it is one of the ascending values
+#: in the rows from LEVELS on. Both lists end in NaN. SINGLE is 1 for a float32 column, and DRAWN
+#: for one that is not only copied.
 LOW, HIGH, LEAST, MOST, SCALE, STEP, RATE, SINGLE, DRAWN, N_MASSES, N_LEVELS, MASSES = range(12)
 LEVELS = MASSES + MOST_MASSES
 N_RULES = LEVELS + MOST_LEVELS
@@ -24,6 +24,18 @@ N_RULES = LEVELS + MOST_LEVELS
 #: numbers; and its longest lists.
 DRAWS, ROUNDS, SCALES, MASS_DEPTH, LEVEL_DEPTH = range(5)
 _BLOCK_ROWS = 256
+
+
+def no_rules(width: int) -> Array:
+    """The rules under which every cell is drawn, and may take any value."""
+    rules = np.zeros((N_RULES, width))
+    rules[[LOW, LEAST]], rules[[HIGH, MOST]], rules[DRAWN], rules[MASSES:] = (
+        -np.inf,
+        np.inf,
+        1,
+        np.nan,
+    )
+    return rules
 
 
 @inline

@@ -1,5 +1,7 @@
 """Passes over real rows: tallying the columns, sampling their values, and gathering rows."""
 
+from typing import Any
+
 import numpy as np
 
 from fastmcs_kernels.cells import (
@@ -118,7 +120,8 @@ def _sample_block(cells: Cells, n_rows: int, rate: float, out: Array, counts: Ar
         for j in range(len(counts)):
             for i in range(count):
                 value = tile[i, j] + 0.0
-                if uniform(np.float64(value).view(np.int64), 1) < rate and value == value:
+                bits: Any = np.float64(value).view(np.int64)
+                if uniform(bits, 1) < rate and value == value:
                     out[j, min(counts[j], out.shape[1] - 1)] = value
                     counts[j] += 1
 

@@ -20,7 +20,7 @@ TALLY_WIDTH = COUNTS + MOST_LEVELS + 1
 
 #: The rows that `describe` gives. Three ranges: of all cells, of those that are no sentinel, and
 #: of those that are no far value at all. Then the number of levels, which is 0 unless the column
-#: holds only a few repeated values besides its sentinels, and the count of cells with a value.
+#: holds only a few repeated values besides its sentinels, and the count of valid cells.
 LOW, HIGH, VALID_LOW, VALID_HIGH, USUAL_LOW, USUAL_HIGH, N_LEVELS, N_VALID = range(8)
 #: With fewer cells than this, what values a column lacks says nothing.
 LEAST_CELLS = 20
@@ -162,5 +162,8 @@ def describe(tallies: Array, by_value: bool, out: Out) -> None:
         # Many values that occur once foretell others that were not seen.
         n_levels = stop - first
         few = n_valid >= 3 * n_levels and 2 * _count_repeated(tally, first, stop) >= n_levels
+        # Consecutive whole numbers need no list.
+        span = out[VALID_HIGH, j] - out[VALID_LOW, j]
+        few &= n_levels == 2 or tally[FRACTIONAL] > 0 or span >= n_levels
         out[N_LEVELS, j] = n_levels if judged and few and not tally[TRUNCATED] else 0
         out[N_VALID, j] = n_valid

@@ -64,7 +64,8 @@ def test_the_schema_and_the_real_rows_are_kept(resample):
 def test_a_saved_index_is_copied_and_not_drawn(resample):
     frame = payments().sample(frac=1, random_state=0)
     result = resample(SMOTE(random_state=0), frame).to_pandas()
-    assert_frame_equal(result, in_memory(SMOTE(random_state=0), frame), check_exact=True)
+    expected = in_memory(sampler := SMOTE(random_state=0), frame)
+    assert_frame_equal(result, expected.set_axis(sampler.carry(frame.index)), check_exact=True)
 
 
 def test_only_synthetic_rows_with_their_parents(resample):
@@ -105,7 +106,7 @@ def test_each_group_gets_what_it_would_alone(resample, monkeypatch):
     assert_frame_equal(result[frame.columns][:600], frame)
     for site, rows in frame.groupby("site"):
         alone = ADASYN(random_state=5, passthrough=["site"])
-        expected = in_memory(alone, rows)
+        expected = in_memory(alone, rows).set_axis(alone.carry(rows.index))
         found = result[result.site == site].set_index("parent_row").rename_axis(None)
         assert_frame_equal(found[frame.columns], expected, check_exact=True)
         assert resample.report["groups"][site] == alone.report_.to_dict()

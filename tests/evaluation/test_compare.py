@@ -160,12 +160,12 @@ def test_mixed_tables_with_our_samplers_and_imbalanced_learn_s(frame, convert):
     assert list(result.left_out.values()) == ["copied"]
 
 
-def test_a_row_counter_and_passthrough_columns_do_not_give_the_label_away():
+def test_an_id_and_passthrough_columns_do_not_give_the_label_away():
     labels = np.sort(y)
     frame = pd.DataFrame({"id": np.arange(300), "noise": X[::-1, 0], "answer": labels})
     result = compare(frame, labels, passthrough=["answer"])
     assert result.mean("roc_auc").max() < 0.7
-    assert "'id' (row counter), 'answer' (passthrough)" in str(result)
+    assert "'id' (id), 'answer' (passthrough)" in str(result)
 
 
 def test_a_preprocessor_takes_what_the_samplers_do_not():

@@ -37,6 +37,7 @@ def network(X, y):
     [
         (lambda X, y, ax: plot.samples(X, y, {ODD: SMOTE()}, axes=[ax])[0], 3),
         (lambda X, y, ax: plot.overlap(MCSGMM().fit(X, y), X, y, ODD, ax=ax), 2),
+        (lambda X, y, ax: plot.columns(SMOTE().fit(X, y), [ODD], axes=[ax])[0], 2),
         (lambda X, y, ax: plot.decision_boundary(network(X, y), X, y, ax=ax), 2),
         (lambda X, y, ax: plot.comparison(RESULT, ax=ax), 2),
         (lambda X, y, ax: plot.wins(Study({"a": RESULT}), ax=ax), 2),
@@ -71,6 +72,41 @@ def test_boundaries_lie_two_deviations_toward_the_other_side(sign):
         atol=0.01,
     )
     assert ax.get_title().startswith("Category B")
+
+
+def test_samples_passes_over_ids_and_flags():
+    account = np.random.default_rng(0).permutation(len(X)) + 7_000
+    frame = pd.DataFrame({"account": account, "new": X[:, 0] > 0, "a": X[:, 0], "b": X[:, 1]})
+    (ax,) = plot.samples(frame, y, SMOTE())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("a", "b")
+
+
+@pytest.mark.parametrize("variant", ["robust", "paper"])
+def test_a_positive_amount_has_no_bar_below_zero(variant):
+    amounts = np.random.default_rng(0).lognormal(3 + y, 1.2)[:, None]
+    ax = plot.overlap(MCSGMM(variant=variant).fit(amounts, y), amounts, y, 0)
+    assert min(bar.get_x() for bars in ax.containers for bar in bars) > 0
+    assert ax.get_xlim()[0] > 0
+
+
+def test_columns_shows_the_worst_columns_shares():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.normal(size=(len(y), 4)), rng.choice([12, 24, 36, 60], len(y))]
+    sampler = SMOTE(random_state=0).fit(rows, y)
+    figures = sampler.report_.to_dict()["classes"][1]["columns"]
+    worst = sorted(figures, key=lambda column: -figures[column]["ks"])[:3]
+    assert [ax.get_xlabel() for ax in plot.columns(sampler)] == [f"column {at}" for at in worst]
+    (ax,) = plot.columns(sampler, [4])
+    for steps, cells in zip(ax.patches, (rows[y == 1], sampler.sample()[0]), strict=True):
+        shares = [np.mean(cells[:, 4] == term) for term in (12, 24, 36, 60)]
+        np.testing.assert_allclose(steps.get_data().values, shares)
+
+
+def test_a_steep_bandwidth_curve_shows_its_minimum():
+    density = ParzenDensity().fit(np.random.default_rng(0).normal(size=(200, 40)))
+    low, high = plot.bandwidth(density).get_ylim()
+    assert density.bandwidth_scores_.max() > 1e6
+    assert low < density.bandwidth_scores_.min() < high < 10
 
 
 def test_bandwidth_is_the_same_for_the_sampler_and_the_density():
@@ -113,6 +149,9 @@ def test_comparison_and_wins_show_the_scores():
         (lambda: plot.overlap(SMOTE().fit(X, y), X, y, 0), ValueError, "no gaussians"),
         (lambda: plot.overlap(MCSGMM().fit(X, y), X, y, 0, label=0), ValueError, "that grows"),
         (lambda: plot.overlap(MCSGMM(passthrough=[0]).fit(X, y), X, y, 0), ValueError, "copied"),
+        (lambda: plot.columns(SMOTE()), NotFittedError, "not fitted"),
+        (lambda: plot.columns(SMOTE(passthrough=[0]).fit(X, y), [0]), ValueError, "only copied"),
+        (lambda: plot.columns(SMOTE().fit(X, y), [0, 1], axes=[None]), ValueError, "one axes"),
         (lambda: plot.bandwidth(PDFOS(bandwidth=0.3).fit(X, y)), ValueError, "no search"),
         (lambda: plot.decision_boundary(GaussianNB().fit(X, y), X, y), TypeError, "RBF"),
         (lambda: plot.comparison(Study({"a": RESULT})), TypeError, "one data set"),

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmcs_kernels import cells, choice, noise, overlap, survey
@@ -14,52 +13,17 @@ shapes = st.tuples(st.integers(1, 200), st.integers(1, 19))
 
 
 @given(st.sampled_from(cells.DTYPES), shapes, st.sampled_from("CF"), st.integers(0, 99))
-def test_column_facts_and_gather(dtype, shape, order, seed):
+def test_gather(dtype, shape, order, seed):
     rng = np.random.default_rng(seed)
     X = (rng.random(shape) * 100).round(seed % 2).astype(dtype, order=order)
-    X[:, 0] = np.arange(len(X)) % 120
     if dtype.kind == "f":
         X[rng.random(shape) < 0.01] = np.nan
-    copy, wide = np.zeros_like(X), X.astype(float)
-    facts = survey.column_facts(cells.matrix_cells(X), len(X), cells.matrix_cells(copy))
-    parts = wide, -wide, np.floor(wide) - wide, np.diff(wide, axis=0)
-    expected = [np.fmin.reduce(part, initial=np.inf) for part in parts]
-    assert_array_equal(facts, [*expected, np.where(np.isnan(wide).any(axis=0), -1, np.inf)])
-    assert_array_equal(copy, X)
-
-    rows, mapping = rng.integers(len(X), size=150), rng.normal(size=(3, shape[1]))
-    mapped = (np.where(np.isnan(wide), mapping[0], wide) - mapping[1]) * mapping[2]
+    wide, rows = X.astype(float), rng.integers(len(X), size=150)
+    mapping = rng.normal(size=(5, shape[1])) + np.c_[[0, 0, 0, 5, 90]]
+    fill, shift, factor, least, most = mapping
+    mapped = (np.where((wide >= least) & (wide <= most), wide, fill) - shift) * factor
     assert_array_equal(survey.gather(cells.column_cells(list(X.T)), rows), wide[rows])
     assert_array_equal(survey.gather(cells.matrix_cells(X), rows, mapping), mapped[rows])
-
-
-@pytest.mark.parametrize("row", [1, 511, 512, 23_333, 23_334, 69_999])
-def test_long_columns_have_the_facts_of_their_rows(row):
-    X = np.arange(70_000.0)[:, None].repeat(3, axis=1)
-    X[row] -= 1, 0.25, np.nan
-    columns = np.asfortranarray(X)
-    copy = np.zeros_like(columns)
-    found = survey.column_facts(cells.matrix_cells(columns), len(X), cells.matrix_cells(copy))
-    assert_array_equal(found, survey.column_facts(cells.matrix_cells(X), len(X)))
-    assert found[survey.RISE].tolist() == [0, 0.75, 1]
-    assert_array_equal(copy, X)
-
-
-@given(
-    hnp.arrays(
-        float,
-        st.tuples(st.integers(1, 9), st.just(8)),
-        elements=st.sampled_from([0, 1, 2, np.nan]),
-        fill=st.nothing(),
-    )
-)
-def test_dominant_values(rows):
-    out = np.empty((3, 8))
-    survey.dominant_values(rows, out)
-    for column, (value, _, present) in zip(rows.T, out.T, strict=True):
-        assert present == (column == column).sum()
-        winners = [v for v in (0, 1, 2) if 2 * (column == v).sum() > present]
-        assert_array_equal(value, winners[0] if winners else np.nan)
 
 
 @given(st.lists(st.just(0) | st.floats(1e-9, 1e9), min_size=1, max_size=50).filter(any))

@@ -8,11 +8,6 @@ from fastmcs import PDFOS, SMOTE, BorderlineSMOTE
 from tests.samplers.shared import PLAIN, blobs, every_sampler, nearest
 
 
-def donors(sampler, y):
-    parent, partner, step = sampler.provenance()
-    return np.where((step > 0.5) & (y[partner] == y[parent]), partner, parent)
-
-
 @every_sampler
 def test_each_role(make):
     X, y = blobs((3_000, 200), n_columns=10)
@@ -31,9 +26,8 @@ def test_each_role(make):
     ]
     assert (new[:, 0] != parents[:, 0]).mean() > 0.7
     assert_array_equal(new[:, 1], new[:, 1].round())
-    assert_array_equal(new[:, 2:6], X[donors(sampler, y), 2:6])
-    assert_array_equal(new[:, [6, 8]], parents[:, [6, 8]])
-    assert (new[parents[:, 7] == 0, 7] == 0).all()
+    assert_array_equal(new[:, [2, 3, 4, 5, 6, 8]], parents[:, [2, 3, 4, 5, 6, 8]])
+    assert_array_equal(new[:, 7] == 0, parents[:, 7] == 0)
     assert_array_equal(np.isnan(new), np.isnan(parents))
 
 
@@ -96,16 +90,16 @@ def test_geometry(scale):
 
 def test_bounds():
     X, y = blobs((3_000, 300), n_columns=2, gap=0)
-    X = np.exp(X)
+    X = np.random.default_rng(0).random(X.shape) + 0.9
     free = PDFOS(bounds=None, random_state=0).fit(X, y).sample()[0]
     sampler = PDFOS(random_state=0).fit(X, y)
     outside = (free < X.min(axis=0)) | (free > X.max(axis=0))
     assert outside.mean() > 0.02
     assert_array_equal(sampler.sample()[0], np.where(outside, X[sampler.provenance().parent], free))
     assert sampler.report_.to_dict()["classes"][1]["out_of_bounds_share"] == outside.mean()
-    given = PDFOS(bounds={0: (None, 2.0)}, random_state=0).fit(X, y).sample()[0]
-    assert given[:, 0].min() < 0
-    assert given[:, 0].max() == 2
+    given = PDFOS(bounds={0: (None, 1.5)}, random_state=0).fit(X, y).sample()[0]
+    assert given[:, 0].min() < 0.9
+    assert given[:, 0].max() == 1.5
     assert_array_equal(given[:, 1], sampler.sample()[0][:, 1])
 
 
@@ -122,4 +116,4 @@ def test_only_copied_columns_give_copies(make):
     X, y = blobs(n_columns=5)
     with pytest.warns(UserWarning, match="class 1 has no column that can be drawn"):
         sampler = make().fit(X > 0.5, y)
-    assert_array_equal(sampler.sample()[0], X[donors(sampler, y)] > 0.5)
+    assert_array_equal(sampler.sample()[0], X[sampler.provenance().parent] > 0.5)

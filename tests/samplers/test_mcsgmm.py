@@ -101,10 +101,12 @@ def test_parent_weights(variant, n_columns):
         means, covariances = both.means_, both.covariances_
     density = stats.multivariate_normal(means[0], covariances[0]).pdf(Z[rare])
     if variant == "robust":
-        density **= min(1, 2 / n_columns)
+        density **= min(0.5, 1 / n_columns)
         density = np.minimum(density / np.median(density), 2)
         density *= (y[nearest(points, rare, np.arange(len(y)), 5)].sum(axis=1) + 0.5) ** 0.6
     weights = density * np.clip(ratios, 0.1, 10)
+    if variant == "robust":
+        weights = weights.clip(np.median(weights) / 2, np.median(weights) * 2)
     counts = np.bincount(sampler.provenance(10 * N).parent, minlength=len(y))[rare]
     assert stats.chisquare(counts, 10 * N * weights / weights.sum()).pvalue > 1e-3
 

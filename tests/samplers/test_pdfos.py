@@ -101,7 +101,7 @@ def test_report_holds_the_search():
     assert (found["bandwidth"], found["rank"], found["fallbacks"]) == (density.bandwidth_, 3, [])
     assert_array_equal(found["bandwidth_grid"], density.bandwidth_grid_)
     assert_array_equal(found["bandwidth_scores"], density.bandwidth_scores_)
-    assert f"bandwidth: {density.bandwidth_:.4g}\n  rank: 3" in str(sampler.report_)
+    assert f"Bandwidth: {density.bandwidth_:.3g} deviations" in str(sampler.report_)
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,9 @@ def assert_same(found, expected):
 def resample(sampler, X, y):
     """The synthetic rows' columns, after checking all that holds for every table."""
     X_out, y_out = sampler.fit_resample(X, y)
-    assert_same(rows(X_out, 0, len(X)), X)
-    assert_same(rows(y_out, 0, len(X)), y)
+    for found, given in (X_out, X), (y_out, y):
+        in_pandas = isinstance(given, pd.DataFrame | pd.Series)
+        assert_same(rows(found, 0, len(X)), given.reset_index(drop=True) if in_pandas else given)
     X_new, y_new = sampler.sample()
     assert_same(X_new, rows(X_out, len(X)))
     assert_same(y_new, rows(y_out, len(X)))

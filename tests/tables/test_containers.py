@@ -66,12 +66,24 @@ def test_a_default_index_continues(frame, index):
 
 @either_frame
 @pytest.mark.parametrize("index", INDEXES.values(), ids=INDEXES)
-def test_any_other_index_is_the_parents(frame, index):
+def test_new_rows_replace_any_other_index(frame, index):
     X, y = frame().set_axis(index), pd.Series(Y, index)
-    resample(sampler := smote(), X, y)
-    expected = index.take(np.concatenate([np.arange(N), sampler.provenance().parent]))
-    for result in (*sampler.fit_resample(X, y), sampler.carry(y), sampler.carry(X)):
-        pd.testing.assert_index_equal(result.index, expected)
+    X_out, y_out = (sampler := smote()).fit_resample(X, y)
+    for result in (X_out, y_out, sampler.carry(y), sampler.carry(X)):
+        pd.testing.assert_index_equal(result.index, pd.RangeIndex(len(X_out)), exact=True)
+    assert len(X_out.set_axis(range(X.shape[1]), axis=1).join(y_out.rename("y"))) == len(X_out)
+    assert_same(sampler.sample()[0], X_out[N:])
+    parents = index.take(np.concatenate([np.arange(N), sampler.provenance().parent]))
+    pd.testing.assert_index_equal(sampler.carry(X.index), parents)
+
+
+@either_frame
+@pytest.mark.parametrize("index", INDEXES.values(), ids=INDEXES)
+def test_with_no_new_rows_the_index_stays(frame, index):
+    X, y = frame().set_axis(index), pd.Series(Y, index)
+    sampler = smote(sampling_strategy={})
+    for result in (*sampler.fit_resample(X, y), sampler.carry(y)):
+        pd.testing.assert_index_equal(result.index, index)
 
 
 def test_labels_pair_by_position():

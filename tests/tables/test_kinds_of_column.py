@@ -208,11 +208,11 @@ def test_levels_that_the_class_lacks_change_nothing(make, library, rng):
 
 @every_sampler
 @every_library
-def test_a_row_counter_is_copied_and_kept_out_of_distances(make, library):
+def test_an_id_is_copied_and_kept_out_of_distances(make, library):
     new = grow(sampler := make(), library, row=np.arange(N))
     grow(without := make(), library)
     assert new["row"] == sampler.provenance().parent.tolist()
-    assert roles(sampler)["row"] == "row counter"
+    assert roles(sampler)["row"] == "id"
     np.testing.assert_array_equal(sampler.provenance(), without.provenance())
 
 

@@ -40,7 +40,7 @@ def test_every_cell_of_a_list_keeps_its_type(make):
     ("cycle", "role"),
     [
         ([1, 2.5, np.float32(4)], "continuous"),
-        ([np.int8(3), 7, None, np.nan, pd.NA], "integer"),
+        ([np.int8(3), 7, 4, None, np.nan, pd.NA], "integer"),
         ([True, False, None], "flag"),
         ([2**60 + 1, np.nan, 5], "large integer"),
         ([2**100 + 1, 2**100], "large integer"),

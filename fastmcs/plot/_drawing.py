@@ -27,12 +27,12 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def new_axes(width: float, height: float, count: int = 1) -> Any:
-    """An array of `count` axes with the same scales, side by side in a new figure."""
+def new_axes(width: float, height: float, count: int = 1, share: bool = True) -> Any:
+    """An array of `count` axes, which may `share` their scales, side by side in a new figure."""
     figure = require("matplotlib.pyplot", "plot").figure(
         None, (width, height), layout="constrained"
     )
-    axes = figure.subplots(1, count, sharex=True, sharey=True, squeeze=False)[0]
+    axes = figure.subplots(1, count, sharex=share, sharey=share, squeeze=False)[0]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     return axes

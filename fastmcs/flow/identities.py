@@ -85,11 +85,11 @@ def _check(rows: Array, columns: Array, weights: Array, precision: Array) -> _Id
     return int(abs(sums - np.median(sums)).argmax())
 
 
-def _search(rows: Array, columns: Array, n_flags: int, precision: Array) -> list[_Identity]:
+def _search(rows: Array, columns: Array, n_fixed: int, precision: Array) -> list[_Identity]:
     """Find identities on a few rows, check them on all, and add the rows that break them."""
     picked = np.arange(0, len(rows), max(len(rows) // (2 * (len(columns) + _SPARE_ROWS)), 1))
     for _ in range(_ATTEMPTS):
-        sums = _vanishing_sums(rows[picked].T[columns], precision[columns], n_flags)
+        sums = _vanishing_sums(rows[picked].T[columns], precision[columns], n_fixed)
         checked = [_check(rows, columns[some], weights, precision) for some, weights in sums]
         if not (broken := [row for row in checked if isinstance(row, int)]):
             break
@@ -132,29 +132,37 @@ def _pack(found: list[_Identity], drawn: Array, spread: Array, precision: Array)
     return Identities(terms, weights)
 
 
+def _candidates(growing: GrowingClass, drawn: Array, fixed: Array) -> Array:
+    """The `fixed` columns if there is room for them, then the `drawn` ones."""
+    columns, first = drawn.nonzero()[0], fixed.nonzero()[0]
+    # A total varies more than its parts, so it comes after them, and is the one computed.
+    columns = columns[growing.values.ranges[columns].argsort(kind="stable")]
+    return (
+        np.concatenate([first, columns]) if len(first) + len(columns) <= MOST_COLUMNS else columns
+    )
+
+
 def find_identities(growing: GrowingClass) -> Identities:
     """Those among the class's drawn columns, and its flags where there is room for them."""
     values, roles = growing.values, growing.columns.numeric_roles
     drawn = (roles <= Role.INTEGER.value) & values.varies
-    flags, columns = ((roles == Role.FLAG.value) & values.varies).nonzero()[0], drawn.nonzero()[0]
-    flags = flags[: len(flags) * (len(flags) + len(columns) <= MOST_COLUMNS)]
-    if not 0 < len(columns) <= MOST_COLUMNS or len(flags) + len(columns) < 2:
+    if not 0 < np.count_nonzero(drawn) <= MOST_COLUMNS:
         return NO_IDENTITIES
-    # A total varies more than its parts, so it comes after them, and is the one computed.
-    columns = np.concatenate([flags, columns[values.ranges[columns].argsort(kind="stable")]])
-    single = growing.columns.schema.limits[1] == np.finfo(np.float32).max
-    precision = np.where(single, _SINGLE_PRECISION, _DOUBLE_PRECISION)
+    columns = _candidates(growing, drawn, (roles == Role.FLAG.value) & values.varies)
     rows, incomplete = values.valid, columns[values.n_valid[columns] < growing.size]
-    if growing.size < (1 + bool(len(incomplete))) * (len(columns) + _SPARE_ROWS + 1):
-        rows = np.concatenate([rows, values.without_sentinels(growing.rest())])
+    if growing.size < (2 if len(incomplete) else 1) * (len(columns) + _SPARE_ROWS + 1):
+        # In other rows, a column that is constant in the class takes part too.
+        varies = (roles <= Role.FLAG.value) & (growing.columns.ranges > 0)
+        columns = _candidates(growing, drawn, varies & ~drawn)
+        rows = np.concatenate([rows, values.without_far_values(growing.rest())])
         incomplete = columns[np.isnan(rows[:, columns]).any(axis=0)]
-    if len(rows) <= len(columns) + _SPARE_ROWS:
-        return NO_IDENTITIES
     if len(incomplete):
         rows, columns = _complete(rows, columns, incomplete)
-    if len(columns) < 2:
+    if len(columns) < 2 or len(rows) <= len(columns) + _SPARE_ROWS:
         return NO_IDENTITIES
+    single = growing.columns.schema.limits[1] == np.finfo(np.float32).max
+    precision = np.where(single, _SINGLE_PRECISION, _DOUBLE_PRECISION)
     found = _search(rows, columns, int(np.count_nonzero(~drawn[columns])), precision)
     if not (found and _has_evidence(rows, columns)):
         return NO_IDENTITIES
-    return _pack(found, drawn, values.ranges, precision)
+    return _pack(found, drawn, values.ranges.clip(0), precision)

@@ -31,7 +31,7 @@ class Space:
     """A class's d drawn columns, with each skewed or heavy-tailed one in normal scores.
 
     Only the cells that new ones are drawn from count. With `as_published` no column is
-    transformed, and all cells count but the sentinels.
+    transformed, and point masses count too.
 
     Attributes
     ----------
@@ -46,7 +46,8 @@ class Space:
     def __init__(self, growing: GrowingClass, as_published: bool = False) -> None:
         self._growing, self._as_published = growing, as_published
         self.free, self.quantiles = growing.values.free, NO_QUANTILES
-        self._own = growing.values.valid if as_published else self.free
+        values = growing.values
+        self._own = values.without_far_values(values.cells) if as_published else self.free
         self._moments = scores.moments(self._own)[:, growing.drawn]
         self.varies = self._moments[scores.RANGE] > 0
         if growing.columns.by_value and not as_published:
@@ -80,7 +81,7 @@ class Space:
     def rest(self) -> Array:
         """The sample of the other classes, likewise. A column with no cell to draw on is NaN."""
         values, cells = self._growing.values, self._growing.rest()
-        cells = values.without_sentinels(cells) if self._as_published else values.blank(cells)
+        cells = values.without_far_values(cells) if self._as_published else values.blank(cells)
         if len(self.quantiles):
             scores.to_scores(self.quantiles, cells)
         return self._imputed(cells, np.isnan(cells.sum(axis=0))[self._growing.drawn], "rest")

@@ -60,14 +60,18 @@ def _grouped(columns: dict[Any, str], titles: dict[str, str]) -> Iterator[str]:
 
 
 def _equation(identity: dict[str, Any]) -> str:
-    (name, unit), *others = identity["weights"].items()
-    terms = [(-weight / unit, f" {other!r}") for other, weight in others]
+    (name, unit), *others = (
+        (repr(name) if isinstance(name, str) else f"column {name}", weight)
+        for name, weight in identity["weights"].items()
+    )
+    terms = [(-weight / unit, other) for other, weight in others]
     terms += [(identity["sum"] / unit, "")] * (identity["sum"] != 0)
     right = ""
     for weight, column in sorted(terms, key=lambda term: term[0] < 0):
-        size = "" if column and abs(weight) == 1 else f" {abs(weight):.6g}"
-        right += f" {'-' if weight < 0 else '+'}{size}{column}"
-    return f"{name!r} ={right.removeprefix(' +')}"
+        size = f"{abs(weight):.6g}"
+        term = column if column and size == "1" else " * ".join(filter(None, (size, column)))
+        right += f" {'-' if weight < 0 else '+'} {term}"
+    return f"{name} ={right.removeprefix(' +')}"
 
 
 def worst_columns(figures: dict[Any, dict[str, Any]], count: int) -> list[Any]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from fastmcs.flow.roles import Columns
 from fastmcs.tables.base import Table
-from fastmcs_kernels.cells import Cells, matrix_cells, padded
+from fastmcs_kernels.cells import Cells, padded
 from fastmcs_kernels.jit import Array, thread_count
 from fastmcs_kernels.profile import ALTERED, CLASS_HIGH, CLASS_LOW, CLASS_PRESENT, profile_class
-from fastmcs_kernels.rules import N_RULES, SCALE, STEP, blank_kept
+from fastmcs_kernels.rules import LEAST, MOST, N_RULES, SCALE, STEP, blank_kept
 from fastmcs_kernels.simd import aligned, aligned_zeros
 from fastmcs_kernels.survey import gather
 
@@ -72,10 +72,9 @@ class Values:
         """`cells`, blanked."""
         return self.blank(self.cells) if self.altered.any() else self.cells
 
-    def without_sentinels(self, rows: Array) -> Array:
-        """A copy of padded `rows` of any class, with NaN for each sentinel."""
-        cells = matrix_cells(rows[:, : len(self.n_valid)])
-        return read_padded(cells, np.arange(len(rows)), self._columns.mapping())
+    def without_far_values(self, rows: Array) -> Array:
+        """A copy of padded `rows` of any class, with NaN for each sentinel and outlier."""
+        return np.where((rows >= self.rules[LEAST]) & (rows <= self.rules[MOST]), rows, np.nan)
 
     def as_parents(self) -> Array:
         """`cells`, each moved to the nearest possible value within the bounds that were given."""

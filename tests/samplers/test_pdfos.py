@@ -71,7 +71,7 @@ def test_draws_stay_in_the_subspace(n_rows, rank, n_columns, offset, preserve):
 
 def test_rounding_to_float32_adds_no_rank():
     X, y = task((correlated(200, 2, 5) + 100).astype(np.float32))
-    sampler = PDFOS(random_state=0)
+    sampler = PDFOS(**PLAIN)
     assert sampler.fit_resample(X, y)[0].dtype == np.float32
     assert findings(sampler)["rank"] == 2
 
@@ -119,7 +119,7 @@ def test_a_bandwidth_at_an_end_is_reported(rows, end, position):
 
 def test_each_class_has_its_own_bandwidth():
     X, y = correlated(351, 2), np.repeat(["most", "some", "few", "one"], [250, 90, 10, 1])
-    sampler = PDFOS()
+    sampler = PDFOS(**PLAIN)
     with pytest.raises(NotFittedError):
         _ = sampler.bandwidth_
     with pytest.warns(UserWarning, match="'one' has only one row"):

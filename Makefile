@@ -3,8 +3,9 @@ PYTEST_FLAGS ?= -n 2
 
 .PHONY: demo test lint bench bench-check reproduce clean
 
-demo: .venv/core
+demo: .venv/demo
 	.venv/bin/python examples/quickstart.py
+	.venv/bin/python examples/mixed_table.py
 
 test: .venv/test
 	.venv/bin/python -m pytest $(PYTEST_FLAGS)
@@ -33,12 +34,12 @@ clean:
 	.venv/bin/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/test .venv/lint: .venv/core
+.venv/demo .venv/test .venv/lint: .venv/core
 	.venv/bin/python -m pip install --quiet --editable ".[$(@F)]"
 	touch $@
 
-# smote-variants would pull in TensorFlow, and its top-level `tests` package hides ours. So it is
-# installed without dependencies, and in an environment of its own.
+# smote-variants would pull in TensorFlow, so it is installed without dependencies, and in an
+# environment of its own.
 .venv-bench/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet --editable ".[bench]"

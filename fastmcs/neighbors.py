@@ -24,12 +24,13 @@ class Neighbors(NamedTuple):
 
     def merge(self, other: "Neighbors") -> "Neighbors":
         """The k best of both. A row number that is in both counts once."""
-        merged = self._copy()
+        merged = self.copy()
         if merged.rows.size:
             merge_lists(other.squared, other.rows, *merged)
         return merged
 
-    def _copy(self) -> "Neighbors":
+    def copy(self) -> "Neighbors":
+        """Lists that can be changed in place."""
         return Neighbors(self.squared.astype(np.float64, "C"), self.rows.astype(np.int64, "C"))
 
 
@@ -62,11 +63,14 @@ class NeighborSearch:
 
     def update(self, best: Neighbors, points: Array, codes: Array, rows: Array) -> Neighbors:
         """New lists: `best` improved by `points`, whose ascending row numbers are `rows`."""
+        self.improve(best := best.copy(), points, codes, rows)
+        return best
+
+    def improve(self, best: Neighbors, points: Array, codes: Array, rows: Array) -> None:
+        """Like `update`, in place, on lists that `copy` gave."""
         batch = Rows(np.ascontiguousarray(points, np.float64), np.asarray(codes, np.int32))
         rows = np.asarray(rows, np.int64)
-        best = best._copy()
         improve(Task(self._queries, batch, rows, self._mismatch, False, *best), self._algorithm)
-        return best
 
 
 def kneighbors(

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from tqdm import tqdm
 
 from fastmcs import PDFOS, PSOOFSClassifier
-from reproduce.datasets import HELD_OUT, load
+from reproduce.datasets import NEW_TO_CLASSIFIERS, load
 
 #: The defaults were tuned on these, on other yeast, glass and vehicle sets, and on synthetic data.
 TUNED_ON = ("pima", "haberman", "glass2", "glass6", "yeast4", "yeast5", "vehicle0", "satimage")
@@ -49,4 +49,4 @@ def table(names):
 
 if __name__ == "__main__":
     print(f"\n## Sets used in tuning\n\n{table(TUNED_ON)}", flush=True)
-    print(f"\n## Other sets\n\n{table(HELD_OUT)}")
+    print(f"\n## Other sets\n\n{table(NEW_TO_CLASSIFIERS)}")

@@ -1,10 +1,12 @@
-"""Default MCS-GMM against SMOTE and against not resampling, on 48 data sets."""
+"""Default MCS-GMM against SMOTE and against not resampling, on tuning and on held-out sets."""
 
 from itertools import chain
 
 import numpy as np
 from imblearn.over_sampling import SMOTE
 from lightgbm import LGBMClassifier
+from scipy.stats import ks_2samp
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -13,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastmcs import MCSGMM, PDFOS, compare
 from fastmcs.evaluation.scoring import METRICS
+from reproduce import datasets, tables
 from reproduce.common import figures, markdown
-from reproduce.datasets import HELD_OUT_FAMILIES, TUNING_FAMILIES, load
 
 MEASURES = ("g_mean", "f1", "roc_auc", "average_precision")
 TITLES = [METRICS[measure] for measure in MEASURES]
@@ -44,6 +46,32 @@ CLASSIFIERS = {
         n_estimators=50, learning_rate=0.2, num_leaves=15, max_bin=63, n_jobs=1, verbose=-1
     ),
 }
+
+
+def load(name):
+    """A set as the float matrix that every sampler here takes."""
+    if "/" not in name:
+        return datasets.load(name)
+    X, y = tables.load(name)
+    return tables.encoded(X), y
+
+
+def worst_columns(sampler, X, y):
+    """The largest KS distance of the new rows from the rare class, with dummies and without."""
+    new = clone(sampler).set_params(random_state=0).fit_resample(X, y)[0][len(X) :]
+    # Undoing a scaler leaves rounding errors, which are no new values.
+    distances = ks_2samp(X[y == 1].round(9), new.round(9), method="asymp").statistic
+    many = [len(np.unique(column)) > 2 for column in X.T]
+    return distances.max(), distances[many].max(initial=0)
+
+
+def _closeness(families):
+    sets = [load(name) for name in chain(*families)]
+    rows = [
+        [name, *map(figures, np.mean([worst_columns(sampler, *data) for data in sets], axis=0))]
+        for name, sampler in SAMPLERS.items()
+    ]
+    return markdown(["Method", "Worst column", "Worst with over two values"], rows)
 
 
 def study(families):
@@ -84,8 +112,9 @@ def _leads(scores, methods, families):
     return markdown(["MCS-GMM's lead over", *TITLES, "All four (95% interval)", "Sets led"], rows)
 
 
-def tables(half, result, families):
-    """The tables of one half, by name."""
+def report(half, families):
+    """The tables of one part of the study, by name."""
+    result = study(families)
     methods = result.methods
     # (data sets, classifiers, methods, measures)
     scores = np.array(
@@ -104,6 +133,7 @@ def tables(half, result, families):
             ],
         ),
         f"{half} leads": _leads(scores, methods, families),
+        f"{half} closeness": _closeness(families),
         f"{half} classifiers": markdown(
             ["Method", *result.classifiers],
             [
@@ -127,10 +157,11 @@ def tables(half, result, families):
 
 
 def run_tuning():
-    """The half on which the robust variant's constants were chosen."""
-    return tables("tuning", study(TUNING_FAMILIES), TUNING_FAMILIES)
+    """The sets on which constants were chosen."""
+    found = report("tuning", [*datasets.FAMILIES, *((name,) for name in tables.TUNING)])
+    return {name: found[name] for name in ("tuning means", "tuning leads", "tuning closeness")}
 
 
 def run_held_out():
-    """The other half."""
-    return tables("held-out", study(HELD_OUT_FAMILIES), HELD_OUT_FAMILIES)
+    """The tables that nothing was tuned on."""
+    return report("held-out", [(name,) for name in tables.HELD_OUT])

@@ -50,6 +50,12 @@ def test_the_quickstart(capsys):
     assert float(rows["MCSGMM"][-4]) > float(rows["no"][-4]) < float(rows["PDFOS"][-4])
 
 
+def test_the_mixed_table_example(capsys):
+    found = runpy.run_path(str(ROOT / "examples/mixed_table.py"))
+    assert max(figures["ks"] for figures in found["closeness"].values()) < 0.1
+    assert "Income is missing" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))

@@ -8,8 +8,8 @@ from typing import Any
 from fastmcs.tables.base import Kind, Table
 from fastmcs_kernels.jit import Array
 
-# With a leading zero, digits are a code.
-_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+([.,]\d+)*\.?|\.\d+)([eE][-+]?\d+)?")
+# With a leading zero, or too many for a float, digits are a code.
+_NUMBER = re.compile(r"[-+]?(?!0\d|\d{16})(\d+([.,]\d+)*\.?|\.\d+)([eE][-+]?\d+)?")
 _CELLS_READ, _LEAST_NUMBERS, _NEARLY_ALL = 200, 5, 0.9
 
 

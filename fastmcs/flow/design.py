@@ -46,7 +46,7 @@ class Design:
     factors: Array | None = None
     #: (m,): 0 for all by default.
     component: Array | None = None
-    #: MCS-GMM's rule, over the drawn columns, and each parent's (m,) border partner or -1.
+    #: MCS-GMM's rule, with Gaussians over the drawn columns, and each parent's border partner.
     overlap: Overlap | None = None
     border: Array | None = None
     #: LoRAS's combinations, over the drawn columns, in place of partners.
@@ -90,7 +90,9 @@ class Design:
             key,
             threshold,
             alias,
-            np.full((size, 1), -1) if partners is None else np.ascontiguousarray(partners),
+            np.ascontiguousarray(
+                np.full((size, 1), -1) if partners is None else partners, np.int32
+            ),
             or_empty(self.n_partners),
             _NO_STEPS if steps is None else steps,
             or_empty(self.border),
@@ -100,8 +102,7 @@ class Design:
             component = np.zeros(size, np.int64) if self.component is None else self.component
             noise = make_noise(widen(self.factors), component)
         if self.overlap is not None:
-            cases, gaussians, pair = self.overlap
-            overlap = Overlap(widen(cases), widen(gaussians), pair)
+            overlap = self.overlap._replace(gaussians=widen(self.overlap.gaussians))
         if self.blend is not None:
             blend = self.blend._replace(deviations=widen(self.blend.deviations))
         quantiles = NO_QUANTILES if self.space is None else self.space.quantiles

@@ -54,7 +54,7 @@ class GrowingClass:
 
     Attributes
     ----------
-    own : (m, k) int64
+    own : (m, k) int32
         Each row's nearest rows of the class, with k cut to m - 1.
     nearest, nearest_squared : (m, k)
         Its nearest rows of any class, and their squared distances. A number from m on is a row
@@ -179,7 +179,10 @@ class GrowingClass:
     def set_nearest(self, found: Neighbors, n_partners: int) -> None:
         """Take in the nearest rows of any class, given by row number."""
         at, foreign = self._locate(found.rows)
-        self.nearest, self.nearest_squared = np.where(foreign, self.size, at), found.squared
+        self.nearest, self.nearest_squared = (
+            np.where(foreign, self.size, at).astype(np.int32),
+            found.squared,
+        )
         if n_partners:
             wanted = foreign & (np.arange(foreign.shape[1]) < n_partners)
             self.foreign_numbers, order = np.unique(found.rows[wanted], return_inverse=True)

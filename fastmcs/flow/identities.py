@@ -165,4 +165,4 @@ def find_identities(growing: GrowingClass) -> Identities:
     found = _search(rows, columns, int(np.count_nonzero(~drawn[columns])), precision)
     if not (found and _has_evidence(rows, columns)):
         return NO_IDENTITIES
-    return _pack(found, drawn, values.ranges.clip(0), precision)
+    return _pack(found, drawn, values.ranges, precision)

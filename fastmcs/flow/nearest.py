@@ -25,7 +25,7 @@ class _Seeker:
     row_numbers: Array
 
     def __call__(self, best: Neighbors, chunk: Chunk) -> Neighbors:
-        table, size = chunk.table, self.search.batch_rows
+        table, size, best = chunk.table, self.search.batch_rows, best.copy()
         foreign = np.ones(len(table), bool)
         foreign[rows_in(chunk, self.row_numbers)] = False
         codes = self.geometry.codes(table)
@@ -34,7 +34,7 @@ class _Seeker:
             rows = foreign[start : start + size].nonzero()[0] + start
             if len(rows):
                 points = self.geometry.points(table, rows, buffer[: len(rows)])
-                best = self.search.update(best, points, codes[rows], rows + chunk.first_row)
+                self.search.improve(best, points, codes[rows], rows + chunk.first_row)
         return best
 
 
@@ -60,17 +60,19 @@ def find_neighbors(classes: Sequence[GrowingClass], needs: Needs) -> Generator[P
         n_own = growing.cut(needs.own, growing.size - 1, "within the class")
         n_nearest = growing.cut(needs.nearest, growing.size + growing.n_rest - 1, "among all rows")
         own = search.own(max(n_own, n_nearest))
-        growing.own = own.rows[:, :n_own]
+        growing.own = own.rows[:, :n_own].astype(np.int32)
         if n_nearest:
             # The class's own rows come first, so that their distances bound the search.
             rows = own.rows[:, :n_nearest]
             numbers = np.where(rows < 0, -1, growing.row_numbers[rows])
-            start.append(Neighbors(own.squared[:, :n_nearest].copy(), numbers))
+            start.append(Neighbors(own.squared[:, :n_nearest], numbers))
+            del rows, numbers
             seekers.append(_Seeker(growing.geometry, search, growing.row_numbers))
         del search, own
     if not seekers:
         return
     found = yield Pass("neighbours", start, partial(_seek, seekers), _merge)
+    del start, seekers
     for growing, best in zip(classes, found, strict=True):
         growing.set_nearest(best, needs.partners)
     if needs.partners:

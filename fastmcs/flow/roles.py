@@ -110,7 +110,8 @@ class Columns:
     @property
     def ranges(self) -> Array:
         """Each numeric column's range, without far values."""
-        return np.asarray(self.described[tally.USUAL_HIGH] - self.described[tally.USUAL_LOW])
+        low, high = self.described[tally.USUAL_LOW : tally.USUAL_HIGH + 1]
+        return np.asarray(np.subtract(high, low, out=np.zeros(len(low)), where=high > low))
 
     def mapping(self) -> Array:
         """The `gather` mapping that turns sentinels into NaN, and changes nothing else."""

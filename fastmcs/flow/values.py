@@ -8,7 +8,7 @@ from fastmcs.flow.roles import Columns
 from fastmcs.tables.base import Table
 from fastmcs_kernels.cells import Cells, padded
 from fastmcs_kernels.jit import Array, thread_count
-from fastmcs_kernels.profile import ALTERED, CLASS_HIGH, CLASS_LOW, CLASS_PRESENT, profile_class
+from fastmcs_kernels.profile import ALTERED, CLASS_PRESENT, CLASS_RANGE, profile_class
 from fastmcs_kernels.rules import LEAST, MOST, N_RULES, SCALE, STEP, blank_kept
 from fastmcs_kernels.simd import aligned, aligned_zeros
 from fastmcs_kernels.survey import gather
@@ -41,7 +41,7 @@ class Values:
         if columns.has_sentinels:
             self.valid = read_padded(table.cells(), everyone, columns.mapping())
         width, n_numeric = self.cells.shape[1], len(columns.tallies)
-        self.rules, profile = np.zeros((N_RULES, width)), np.zeros((4, width))
+        self.rules, profile = np.zeros((N_RULES, width)), np.zeros((5, width))
         if width:
             profile_class(
                 self.valid,
@@ -57,7 +57,7 @@ class Values:
             )
         profile = profile[:, :n_numeric]
         self.n_valid, self.altered = profile[CLASS_PRESENT], profile[ALTERED] > 0
-        self.ranges = profile[CLASS_HIGH] - profile[CLASS_LOW]
+        self.ranges = profile[CLASS_RANGE]
         self.varies = self.ranges > 0
 
     def blank(self, rows: Array) -> Array:

@@ -11,7 +11,9 @@ _CATEGORIES = np.array(list("ABCD"))
 _CATEGORY_EDGES = np.array([-2.0, 0.0, 2.0])
 
 
-def apply_overlap_rule(sides: Sides, gaussians: Gaussians) -> tuple[Overlap, dict[str, Array]]:
+def apply_overlap_rule(
+    sides: Sides, gaussians: Gaussians, drawn: Array, width: int
+) -> tuple[Overlap, dict[str, Array]]:
     """The rule for each cell of the class, in the input's units, and each column's findings."""
     n_rivals = len(gaussians.rival_means)
     own, rival = np.divmod(np.arange(len(gaussians.means) * n_rivals), n_rivals)
@@ -25,7 +27,7 @@ def apply_overlap_rule(sides: Sides, gaussians: Gaussians) -> tuple[Overlap, dic
     pairs[:, DEVIATION] = np.where(mean >= rival_mean, deviation, -deviation)
     pairs[:, BOUNDARY] = boundary = (2 * rival_deviation - abs(mean - rival_mean)) / deviation
     pairs[:, NEAR_TAIL] = ndtr(-np.maximum(boundary, 0))
-    rules = overlap_rules(sides.rows, pairs, pair, n_rivals)
+    rules = overlap_rules(sides.rows, pairs, pair, n_rivals, drawn[sides.varies], width)
     pairs[:, MEAN : DEVIATION + 1] *= sides.deviation
     pairs[:, MEAN] += sides.mean
 
@@ -41,4 +43,4 @@ def apply_overlap_rule(sides: Sides, gaussians: Gaussians) -> tuple[Overlap, dic
         # Mean and deviation of the class, then of its rival, for the commonest pair.
         "gaussians": sides.spread(described[pair_shares.argmax()], np.nan),
     }
-    return Overlap(sides.spread(rules), sides.spread(pairs), pair), findings
+    return Overlap(rules, sides.spread(pairs), pair), findings

@@ -47,7 +47,8 @@ scale : bool
     Whether distances are taken on columns divided by their range.
 bounds : "observed", dict or None, default="observed"
     A new cell that would leave its column's observed range takes its parent's value.
-    `{column: (low, high)}` sets other ranges for some columns, and `None` has none.
+    `{column: (low, high)}` sets other ranges for some columns, which hold for copied cells too.
+    `None` has none.
 categorical_features : "auto", list or None, default="auto"
     Names or positions of categorical columns, besides those found. `None` turns off every rule
     that looks at a numeric column's values.
@@ -157,7 +158,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         return self._fitted
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Build the plans that `sample` draws from.
+        """Learn what `sample` needs to draw new rows.
 
         Parameters
         ----------
@@ -176,7 +177,8 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         Returns
         -------
         X_resampled, y_resampled
-            In the containers and dtypes of `X` and `y`. The real rows are unchanged.
+            In the containers and dtypes of `X` and `y`. The real rows are unchanged. A pandas
+            result with new rows has the index 0, 1, 2 ...
         """
         table, labels, job = self._read(X, y)
         n_new = sum(job.added.values())

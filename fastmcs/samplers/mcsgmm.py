@@ -27,9 +27,12 @@ def _partners(own: Array, two_hops: bool) -> Array:
     """
     if not two_hops:
         return own.copy()
-    far = own[:, -2:].copy().take(own, axis=0)
-    np.copyto(far, own[:, :, None], where=far == np.arange(len(own))[:, None, None])
-    return np.hstack([own, far.reshape(len(own), -1)])
+    partners = np.empty((len(own), 1 + min(own.shape[1], 2), own.shape[1]), np.int32)
+    partners[:, 0] = own
+    for hop in range(1, partners.shape[1]):
+        far = own[:, -hop][own]
+        partners[:, hop] = np.where(far == np.arange(len(own))[:, None], partners[:, 0], far)
+    return partners.reshape(len(own), -1)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -114,7 +117,9 @@ class MCSGMM(Sampler):
             gaussians = fit_unlabelled(sides, growing.n_rest)
 
         # 2. Each cell's place in the overlap.
-        overlap, column_findings = apply_overlap_rule(sides, gaussians)
+        overlap, column_findings = apply_overlap_rule(
+            sides, gaussians, growing.drawn, space.free.shape[1]
+        )
 
         # 3. The parents' weights (eq. 31).
         log_density = gaussians.log_density
@@ -132,7 +137,7 @@ class MCSGMM(Sampler):
         )
 
         # 4. Partners, for the cells that are interpolated and not drawn.
-        interpolates = ((overlap.rules == INTERPOLATE) & sides.varies).any(axis=1)
+        interpolates = (overlap.rules == INTERPOLATE)[:, growing.drawn[sides.varies]].any(axis=1)
         on_border = (overlap.rules == BORDER).any(axis=1)
         if robust:
             interpolates |= on_border

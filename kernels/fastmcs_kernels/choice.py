@@ -33,7 +33,7 @@ class Choice(NamedTuple):
     #: (m,) each: Walker's alias table of the parents' weights. Empty for equal weights.
     threshold: Array
     alias: Array
-    #: (m, k) int64: each parent's partners, or -1 for none.
+    #: (m, k) int32: each parent's partners, or -1 for none.
     partners: Array
     #: (m,) int64: how many of them may be drawn. Empty for all.
     n_partners: Array

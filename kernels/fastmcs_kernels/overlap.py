@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmcs_kernels.elementary import tail_quantile
 from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel
-from fastmcs_kernels.simd import LANES64, fma, load, mask_bits, store, where
+from fastmcs_kernels.simd import LANES64, aligned_zeros, fma, load, mask_bits, store, where
 
 #: The rules of cells that are interpolated, toward the partner or toward the border partner.
 INTERPOLATE, BORDER = 0.0, 1.0
@@ -35,18 +35,18 @@ class Overlap(NamedTuple):
 
 
 @hot
-def _row_rules(row: Array, gaussians: Array, crowded: Array, rules: Array) -> None:
+def _row_rules(row: Array, gaussians: Array, crowded: Array, columns: Array, rules: Array) -> None:
     for j in range(row.size):
         score = (row[j] - gaussians[MEAN, j]) / gaussians[DEVIATION, j]
         boundary = gaussians[BOUNDARY, j]
-        inside = score <= boundary
+        inside, at = score <= boundary, columns[j]
         if boundary <= -2.0:  # A
-            rules[j] = INTERPOLATE
+            rules[at] = INTERPOLATE
         elif boundary > 2.0 or (inside and (boundary > 0.0 or crowded[j])):  # D, C1, crowded B1
-            rules[j] = BORDER
+            rules[at] = BORDER
         else:
             tail = max(0.5 * math.erfc(abs(score) * math.sqrt(0.5)), _LEAST_TAIL)
-            rules[j] = -tail if not inside and score <= 0.0 else tail  # B2; B1, B3 and C2
+            rules[at] = -tail if not inside and score <= 0.0 else tail  # B2; B1, B3 and C2
 
 
 @serial_kernel
@@ -60,18 +60,25 @@ def _count_inside(rows: Array, gaussians: Array, pair: Array, n_rivals: int, ins
 
 
 @kernel
-def _rules(rows: Array, gaussians: Array, pair: Array, crowded: Array, rules: Out) -> None:
+def _rules(
+    rows: Array, gaussians: Array, pair: Array, crowded: Array, columns: Array, rules: Out
+) -> None:
     for i in prange(len(rows)):
-        _row_rules(rows[i], gaussians[pair[i]], crowded[pair[i]], rules[i])
+        _row_rules(rows[i], gaussians[pair[i]], crowded[pair[i]], columns, rules[i])
 
 
-def overlap_rules(rows: Array, gaussians: Array, pair: Array, n_rivals: int) -> Array:
-    """Each cell's rule. A row's `pair` is its own component times `n_rivals`, plus its rival's."""
+def overlap_rules(
+    rows: Array, gaussians: Array, pair: Array, n_rivals: int, columns: Array, width: int
+) -> Array:
+    """Each cell's rule, in these `columns` of `width`; the others are interpolated.
+
+    A row's `pair` is its own component times `n_rivals`, plus its rival's.
+    """
     inside = np.zeros((len(gaussians), rows.shape[1]), np.int64)
     _count_inside(rows, gaussians, pair, n_rivals, inside)
     sizes = np.bincount(pair // n_rivals, minlength=len(gaussians) // n_rivals).repeat(n_rivals)
-    rules = np.empty(rows.shape)
-    _rules(rows, gaussians, pair, 5 * inside > sizes[:, None], rules)
+    rules = aligned_zeros((len(rows), width))
+    _rules(rows, gaussians, pair, 5 * inside > sizes[:, None], columns, rules)
     return rules
 
 

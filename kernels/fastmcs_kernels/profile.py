@@ -25,14 +25,14 @@ from fastmcs_kernels.rules import (
     SINGLE,
     STEP,
 )
-from fastmcs_kernels.simd import LANES64, store
+from fastmcs_kernels.simd import LANES64, store, where
 from fastmcs_kernels.tally import COUNTS, ENDS, LEAST_CELLS, SIZE, TRUNCATED, VALUES
 
 #: How a column is made, numbered like the first roles. Any higher number is a copied column.
 CONTINUOUS, INTEGER, FLAG = range(3)
-#: The rows of a class's profile: each column's range and its cells with a value. ALTERED is 1
+#: The rows of a class's profile: each column's ends, range and cells with a value. ALTERED is 1
 #: where any cell is missing, or is kept or moved by a rule.
-CLASS_LOW, CLASS_HIGH, CLASS_PRESENT, ALTERED = range(4)
+CLASS_LOW, CLASS_HIGH, CLASS_RANGE, CLASS_PRESENT, ALTERED = range(5)
 
 # A point mass has at least _LEAST_COUNT cells. It holds _COMMON of those with a value, or else
 # _LEAST_SHARE of the class and _SPIKE times as many as the next value on either side.
@@ -211,6 +211,7 @@ def _profile_block(
         low, high, present, _ = extremes(cells, j, m)
         store(profile, CLASS_LOW * width + j, low)
         store(profile, CLASS_HIGH * width + j, high)
+        store(profile, CLASS_RANGE * width + j, where(high > low, high - low, 0.0))
         store(profile, CLASS_PRESENT * width + j, present)
     for j in range(start, min(stop, len(roles))):
         tally, role = tallies[j], roles[j]
@@ -253,7 +254,7 @@ def profile_class(
     cells: Array, tallies: Array, described: Array, roles: Array, limits: Array, bounds: Array,
     by_value: bool, n_blocks: int, rules: Out, profile: Out,
 ) -> None:  # fmt: skip
-    """Fill the zeroed `rules` and the (4, width) `profile` of a class.
+    """Fill the zeroed `rules` and the (5, width) `profile` of a class.
 
     `cells` (m, width) has NaN for sentinels. The other arrays speak of all rows: `tallies`,
     what `describe` made of them, each column's role, its dtype's `limits` and its `bounds`.

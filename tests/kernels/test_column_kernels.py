@@ -134,7 +134,7 @@ def test_point_masses_and_blanking(n_rows, seed):
     found, limits = np.zeros((rules.N_RULES, 8)), np.repeat([[-1e300], [1e300]], 8, axis=1)
     roles = np.full(8, profile.CONTINUOUS)
     profile.profile_class(
-        X, tallies, facts, roles, limits, limits, True, 1, found, np.zeros((4, 8))
+        X, tallies, facts, roles, limits, limits, True, 1, found, np.zeros((5, 8))
     )
     rules.blank_kept(X, found, free := np.empty_like(X))
     for column, rule, blanked in zip(X.T, found.T, free.T, strict=True):

@@ -34,9 +34,11 @@ CONTINUOUS, INTEGER, FLAG = range(3)
 #: where any cell is missing, or is kept or moved by a rule.
 CLASS_LOW, CLASS_HIGH, CLASS_RANGE, CLASS_PRESENT, ALTERED = range(5)
 
-# A point mass has at least _LEAST_COUNT cells. It holds _COMMON of those with a value, or else
-# _LEAST_SHARE of the class and _SPIKE times as many as the next value on either side.
-_LEAST_COUNT, _COMMON, _LEAST_SHARE, _SPIKE = 4, 0.3, 0.03, 3
+# A point mass has at least _LEAST_COUNT cells, and one of these:
+# - _COMMON of the cells with a value;
+# - _FREQUENT of them, if it is zero or has _SPIKE times the mean count of a value;
+# - _LEAST_SHARE of the class, and _SPIKE times the count of the next value on either side.
+_LEAST_COUNT, _COMMON, _FREQUENT, _LEAST_SHARE, _SPIKE = 4, 0.3, 0.1, 0.03, 3
 # This many rows miss a value with _LEAST_SHARE once in 10,000 times, and spare counting the rest.
 _PROBES = 384
 _MOST_DECIMALS, _LEAST_TELLING, _LEAST_FOR_STEP = 6, 5, 16
@@ -112,7 +114,7 @@ def _keep_outliers(rule: Array, cells: Array, j: int, described: Array, n_presen
 @hot
 def _add_class_masses(rule: Array, values: Array, counts: Array, n_present: int, m: int) -> None:
     """Add the point masses among the class's distinct values, commonest first."""
-    least = max(min(_LEAST_COUNT, n_present), 2, min(_LEAST_SHARE * m, _COMMON * n_present))
+    least = max(min(_LEAST_COUNT, n_present), 2, min(_LEAST_SHARE * m, _FREQUENT * n_present))
     before = -np.inf, -np.inf
     while True:
         best = 1.0 - least, np.inf
@@ -122,8 +124,10 @@ def _add_class_masses(rule: Array, values: Array, counts: Array, n_present: int,
         count, value = -best[0], best[1]
         if count < least:
             return
-        stands_out = count >= _SPIKE * (_busier_neighbor(values, counts, value) + 1)
-        if stands_out or count >= _COMMON * n_present:
+        beside = _busier_neighbor(values, counts, value)
+        stands_out = count >= max(_SPIKE * (beside + 1), _LEAST_SHARE * m)
+        marked = value == 0 or count * len(values) >= _SPIKE * n_present
+        if stands_out or count >= (_FREQUENT if marked else _COMMON) * n_present:
             _add_mass(rule, value)
         before = best
 

@@ -115,7 +115,8 @@ def test_a_value_is_sampled_in_all_of_its_rows_or_none(seed):
 def plain_masses(column, n_rows):
     values, counts = np.unique(column[column == column], return_counts=True)
     beside = np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
-    common = counts >= 0.3 * counts.sum()
+    marked = (values == 0) | (counts * len(values) >= 3 * counts.sum())
+    common = counts >= np.where(marked, 0.1, 0.3) * counts.sum()
     spike = (counts >= 0.03 * n_rows) & (counts >= 3 * (beside + 1))
     chosen = (common | spike) & (counts >= max(min(4, counts.sum()), 2))
     return values[chosen][np.lexsort([values[chosen], -counts[chosen]])][: rules.MOST_MASSES]

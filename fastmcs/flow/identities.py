@@ -7,7 +7,6 @@ import numpy as np
 from fastmcs.flow.growing import GrowingClass
 from fastmcs.flow.roles import Role
 from fastmcs_kernels import identities as kernel
-from fastmcs_kernels.cells import padded
 from fastmcs_kernels.identities import Identities
 from fastmcs_kernels.jit import Array, read_only
 
@@ -46,29 +45,6 @@ def _complete(rows: Array, columns: Array, incomplete: Array) -> tuple[Array, Ar
     return rows[complete], columns[np.isin(columns, dropped, invert=True)] if dropped else columns
 
 
-def _vanishing_sums(sample: Array, precision: Array, first: int) -> list[tuple[Array, Array]]:
-    """The columns and weights of each constant sum that ends in a column from `first` on.
-
-    `sample` has a row for each column.
-    """
-    n_columns, n_rows = sample.shape
-    length, size = padded(n_rows), np.maximum(abs(sample).max(axis=1), 1e-300)
-    work = np.zeros((n_columns, length + padded(n_columns)))
-    centred = np.divide(sample, size[:, None], out=work[:, :n_rows])
-    rounding = precision * np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    centred -= centred.sum(axis=1, keepdims=True) / n_rows
-    spread = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-    dependent = np.empty(n_columns, bool)
-    kernel.find_dependent(work, length, rounding, dependent)
-    sums = []
-    for last in (dependent[first:].nonzero()[0] + first).tolist():
-        weights = work[last, length : length + n_columns]
-        columns = (abs(weights) * spread > abs(weights) @ rounding).nonzero()[0]
-        if len(columns) > 1 and columns[-1] == last:
-            sums.append((columns, weights[columns] / size[columns] * size[last]))
-    return sums
-
-
 def _check(rows: Array, columns: Array, weights: Array, precision: Array) -> _Identity | int:
     """The identity, with round weights if those fit all rows, or else the row that fits worst."""
     cells, precision = rows[:, columns], precision[columns]
@@ -88,9 +64,17 @@ def _check(rows: Array, columns: Array, weights: Array, precision: Array) -> _Id
 def _search(rows: Array, columns: Array, n_fixed: int, precision: Array) -> list[_Identity]:
     """Find identities on a few rows, check them on all, and add the rows that break them."""
     picked = np.arange(0, len(rows), max(len(rows) // (2 * (len(columns) + _SPARE_ROWS)), 1))
+    if len(picked) < len(rows):
+        # A column that is nearly all zeros shows nothing until its other rows are among them.
+        sample = rows[picked].T[columns[n_fixed:]]
+        for at in (sample == sample[:, :1]).all(axis=1).nonzero()[0].tolist():
+            differs = rows[:, columns[n_fixed + at]] != sample[at, 0]
+            picked = np.concatenate([picked, differs.nonzero()[0][:_SPARE_ROWS]])
     for _ in range(_ATTEMPTS):
-        sums = _vanishing_sums(rows[picked].T[columns], precision[columns], n_fixed)
-        checked = [_check(rows, columns[some], weights, precision) for some, weights in sums]
+        sums = kernel.constant_sums(rows, picked, columns, precision)
+        # An identity among the first columns, which are only copied, holds by itself.
+        sums = sums[n_fixed + sums.diagonal()[n_fixed:].nonzero()[0]]
+        checked = [_check(rows, columns[w != 0], w[w != 0], precision) for w in sums]
         if not (broken := [row for row in checked if isinstance(row, int)]):
             break
         picked = np.concatenate([picked, broken])

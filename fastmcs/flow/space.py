@@ -9,17 +9,7 @@ from fastmcs_kernels.random import make_key
 from fastmcs_kernels.scores import COLUMN, FIRST, N_STEPS, QUANTILES, STEP, TABLE_WIDTH
 
 NO_QUANTILES = read_only(np.empty((0, TABLE_WIDTH)))
-_MOST_SKEWNESS, _MOST_KURTOSIS = 0.75, 3.0
 _MOST_CLASS_RANGES = 20
-
-
-def _is_skewed(moments: Array) -> Array:
-    """Skewed or heavy-tailed, and by more than a normal sample of that size would seem."""
-    error = np.sqrt(6 / np.maximum(moments[scores.COUNT], 1))
-    return np.asarray(
-        (abs(moments[scores.SKEWNESS]) > np.maximum(_MOST_SKEWNESS, 3 * error))
-        | (moments[scores.KURTOSIS] > np.maximum(_MOST_KURTOSIS, 10 * error))
-    )
 
 
 def knots(table: Array) -> tuple[Array, Array]:
@@ -51,7 +41,7 @@ class Space:
         self._moments = scores.moments(self._own)[:, growing.drawn]
         self.varies = self._moments[scores.RANGE] > 0
         if growing.columns.by_value and not as_published:
-            skewed = growing.drawn[_is_skewed(self._moments) & self.varies]
+            skewed = growing.drawn[self._moments[scores.SKEWED] > 0]
             if len(skewed):
                 self._to_scores(skewed)
 
@@ -75,7 +65,8 @@ class Space:
         """(m, d): the class, with a random cell of the column for each that does not count."""
         counts = self._moments[scores.COUNT]
         rows = self._imputed(self._own, counts < len(self._own), "class")
-        rows[:, counts == 0] = 0.0
+        if not counts.all():
+            rows[:, counts == 0] = 0.0
         return rows
 
     def rest(self) -> Array:

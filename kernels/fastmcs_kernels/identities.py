@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from fastmcs_kernels.cells import padded
 from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
 from fastmcs_kernels.rules import nearest_possible
 from fastmcs_kernels.simd import LANES64, fma, load, splat, store, total
@@ -32,29 +35,58 @@ def _dot(work: Array, a: int, b: int, length: int) -> float:
     return float(total(sums))
 
 
-@serial_kernel
-def find_dependent(work: Out, length: int, rounding: Array, dependent: Out) -> None:
-    """Mark each column that is a combination of earlier ones, by modified Gram-Schmidt.
+@inline
+def _load_column(rows: Array, picked: Array, column: int, out: Array) -> tuple[float, float]:
+    """Write some rows' cells, centred, in units of the largest. Return that, and their length."""
+    unit, mean, squares = 1e-300, 0.0, 0.0
+    for i in range(len(picked)):
+        out[i] = cell = rows[picked[i], column]
+        unit = max(unit, abs(cell))
+    for i in range(len(picked)):
+        out[i] = cell = out[i] / unit
+        mean, squares = mean + cell / len(picked), squares + cell * cell
+    for i in range(len(picked)):
+        out[i] -= mean
+    return unit, math.sqrt(squares)
 
-    Row j of `work` starts with column j, centred and padded to `length`. Zeros follow, as many as
-    the columns, padded; for a dependent column they become the weights of a sum that vanishes.
-    `rounding` is the length of the error that each column may carry.
-    """
-    width = work.shape[1]
-    for j in range(len(work)):
-        work[j, length + j] = 1.0
+
+@serial_kernel
+def _find_sums(
+    rows: Array, picked: Array, columns: Array, precision: Array, work: Out, sizes: Out, out: Out
+) -> None:
+    # Modified Gram-Schmidt. After its cells, each row of `work` has its weights on the columns.
+    width, length = work.shape[1], -(-len(picked) // 8) * 8
+    units, rounding, spread = sizes[0], sizes[1], sizes[2]
+    for j in range(len(columns)):
+        units[j], rounding[j] = _load_column(rows, picked, columns[j], work[j])
+        rounding[j] *= precision[columns[j]]
+        spread[j], work[j, length + j] = math.sqrt(_dot(work, j, j, length)), 1.0
         for k in range(j):
-            if not dependent[k]:
-                along = -_dot(work, j, k, length)
-                for i in range(0, length + k + 1, LANES64):
-                    moved = fma(load(work, k * width + i), along, load(work, j * width + i))
-                    store(work, j * width + i, moved)
+            along = -_dot(work, j, k, length)
+            for i in range(0, length + k + 1, LANES64):
+                moved = fma(load(work, k * width + i), along, load(work, j * width + i))
+                store(work, j * width + i, moved)
         left, allowed = math.sqrt(_dot(work, j, j, length)), 0.0
         for k in range(j + 1):
             allowed += abs(work[j, length + k]) * rounding[k]
-        dependent[j] = left <= allowed
-        for i in range(0 if dependent[j] else width):
-            work[j, i] /= left
+        for k in range(j + 1 if left <= allowed < spread[j] else 0):
+            weight = work[j, length + k]
+            out[j, k] = weight * (units[j] / units[k]) if abs(weight) * spread[k] > allowed else 0.0
+        factor = 1.0 / left if left > allowed else 0.0
+        for i in range(width):
+            work[j, i] *= factor
+
+
+def constant_sums(rows: Array, picked: Array, columns: Array, precision: Array) -> Array:
+    """(c, c) weights on `columns`, by which the `picked` rows all have one sum but for rounding.
+
+    Row j ends in a 1 at column j, if that varies and follows from those before it. Otherwise it
+    is zero. `precision` is the relative rounding of each column of `rows`.
+    """
+    size = len(columns)
+    work, out = np.zeros((size, padded(len(picked)) + padded(size))), np.zeros((size, size))
+    _find_sums(rows, picked, columns, precision, work, np.empty((3, size)), out)
+    return out
 
 
 @inline

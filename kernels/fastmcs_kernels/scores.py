@@ -29,8 +29,9 @@ from fastmcs_kernels.simd import (
 COLUMN, FIRST, STEP, QUANTILES = range(4)
 N_STEPS = 64
 TABLE_WIDTH = QUANTILES + N_STEPS + 1
-#: The rows of `moments`.
-COUNT, RANGE, SKEWNESS, KURTOSIS = range(4)
+#: The rows of `moments`. SKEWED is 1 for a skewed or heavy-tailed column.
+COUNT, RANGE, SKEWNESS, KURTOSIS, SKEWED = range(5)
+_MOST_SKEWNESS, _MOST_KURTOSIS = 0.75, 3.0
 _BLOCK_ROWS = 256
 
 
@@ -57,8 +58,14 @@ def _vector_moments(rows: Array, j: int, out: Array) -> None:
     variance = second / count
     store(out, COUNT * width + j, count)
     store(out, RANGE * width + j, where(high > low, high - low, 0.0))
-    store(out, SKEWNESS * width + j, third / (second * sqrt(variance)))
-    store(out, KURTOSIS * width + j, fourth / (second * variance) - 3.0)
+    skewness, kurtosis = third / (second * sqrt(variance)), fourth / (second * variance) - 3.0
+    store(out, SKEWNESS * width + j, skewness)
+    store(out, KURTOSIS * width + j, kurtosis)
+    # It must also be more so than a normal sample of that size would seem.
+    error = sqrt(6.0 / count)
+    skewed = abs(skewness) > maximum(error * 3.0, _MOST_SKEWNESS)
+    heavy = kurtosis > maximum(error * 10.0, _MOST_KURTOSIS)
+    store(out, SKEWED * width + j, where(skewed | heavy, splat(1.0), 0.0))
 
 
 @kernel
@@ -68,8 +75,8 @@ def _moments(rows: Array, out: Out) -> None:
 
 
 def moments(rows: Array) -> Array:
-    """(4, width): the count, range, skewness and excess kurtosis of padded rows' cells but NaN."""
-    out = np.empty((4, rows.shape[1]))
+    """(5, width): the shape of each column of padded rows, without NaN. The kurtosis is excess."""
+    out = np.empty((5, rows.shape[1]))
     _moments(rows, out)
     return out
 

@@ -155,6 +155,9 @@ def test_moments(n_rows, seed):
         stats.skew(X, nan_policy="omit"),
         stats.kurtosis(X, nan_policy="omit"),
     ]
+    error = np.sqrt(6 / expected[0])
+    skewed = abs(expected[2]) > np.maximum(3 * error, 0.75)
+    expected.append(skewed | (expected[3] > np.maximum(10 * error, 3)))
     assert_allclose(scores.moments(X * 1e140), expected, rtol=1e-9, atol=1e-9)
 
 
@@ -197,11 +200,11 @@ def test_dependent_columns(n_columns, seed):
     X = rng.normal(size=(n_columns, 48))
     for j in range(1, n_columns):
         X[j] = rng.integers(-2, 3, j) @ X[:j] if rng.random() < 0.3 else X[j]
-    work, dependent = np.pad(X, ((0, 0), (0, cells.padded(n_columns)))), np.empty(n_columns, bool)
-    identities.find_dependent(work, 48, 1e-12 * np.linalg.norm(X, axis=1), dependent)
+    rows, everything = X.T + rng.normal(size=n_columns), np.arange(n_columns)
+    sums = identities.constant_sums(rows, np.arange(3, 48), everything, np.full(n_columns, 1e-12))
     ranks = [0, *(np.linalg.matrix_rank(X[: j + 1]) for j in range(n_columns))]
-    assert_array_equal(dependent, np.diff(ranks) == 0)
-    assert_allclose(work[dependent, 48 : 48 + n_columns] @ X, 0, atol=1e-9)
+    assert_array_equal(sums.diagonal(), (np.diff(ranks) == 0) & (np.ptp(X, axis=1) > 1e-9))
+    assert_allclose(sums @ X, 0, atol=1e-9)
 
 
 @given(st.integers(2, 300), seeds)

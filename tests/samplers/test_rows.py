@@ -272,6 +272,15 @@ def test_identities(make, n_rare, dtype):
 
 
 @every_sampler
+def test_an_identity_among_rare_amounts(make):
+    rng = np.random.default_rng(0)
+    parts = rng.lognormal(3, 1, (9_000, 2)) * (rng.random((9_000, 1)) < 0.01)
+    X = np.c_[rng.normal(size=9_000), parts, parts.sum(axis=1)]
+    new = make().fit(X, np.arange(9_000) < 3_000).sample(20_000)[0]
+    assert_allclose(new[:, 1] + new[:, 2], new[:, 3], rtol=1e-12)
+
+
+@every_sampler
 def test_sparse_shares_keep_their_sum_and_their_zeros(make):
     rng = np.random.default_rng(0)
     X = rng.dirichlet(np.ones(5), 2_000) * (rng.random((2_000, 5)) < 0.6) + [0.01, 0, 0, 0, 0]

@@ -20,7 +20,7 @@ def warm_up() -> Path:
         sampler.provenance()
     fastmcs.MCSGMM().fit(np.tile(X, (2, 1)).round(), np.tile(y, 2))
     columns = np.arange(len(X)), np.exp(X[:, 1]), X[:, 2].clip(0)
-    fastmcs.MCSGMM().fit(np.column_stack(columns), y)
+    str(fastmcs.MCSGMM().fit(np.column_stack(columns), y).report_)
     add_tallies(np.zeros((1, TALLY_WIDTH)), np.zeros((1, TALLY_WIDTH)))
     for algorithm in ("brute", "ball_tree"):
         fastmcs.kneighbors(X, X, 3, algorithm=algorithm)

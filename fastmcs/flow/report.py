@@ -1,6 +1,7 @@
 """What a sampler did."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def plain(value: Any) -> Any:
         return {_key(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if isinstance(value, float) and not np.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return None
     return value if value is None or isinstance(value, str | int | float) else str(value)
 

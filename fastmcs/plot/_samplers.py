@@ -175,7 +175,7 @@ def columns(sampler: Any, columns: Any = None, *, label: Any = None, axes: Any =
     axes = new_axes(1.6 + 2.8 * count, 3.2, count, share=False) if axes is None else np.ravel(axes)
     for ax, position in zip(axes, positions, strict=True):
         at, entries = drawn.index(position), []
-        sides = [_within(rows[:, at], plan.recipe.rules[:, plan.drawn[at]]) for rows in (real, new)]
+        sides = [_within(side[at], plan.recipe.rules[:, plan.drawn[at]]) for side in (real, new)]
         edges = _bins(np.concatenate(sides))
         styles = {"color": colour(0), "fill": True, "alpha": 0.4}, {"color": _SYNTHETIC, "lw": 1.5}
         for name, cells, style in zip(("real", "synthetic"), sides, styles, strict=True):

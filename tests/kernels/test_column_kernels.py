@@ -8,7 +8,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastmcs_kernels import cells, identities, profile, raking, random, rules, scores, survey, tally
+from fastmcs_kernels import (
+    cells,
+    closeness,
+    identities,
+    profile,
+    raking,
+    random,
+    rules,
+    scores,
+    survey,
+    tally,
+)
 
 seeds = st.integers(0, 999)
 
@@ -219,6 +230,18 @@ def test_a_round_of_raking(n_rows, seed):
         expected[~members] *= (1 - share) / expected[~members].sum()
     worst = raking.rake_once(groups.view(np.uint8), shares, np.empty(raking.RUN), weights)
     assert_allclose([worst, *weights], [max(gaps), *expected], atol=1e-12)
+
+
+@given(st.integers(1, 60), st.integers(1, 60), seeds)
+def test_comparing_columns(n_real, n_new, seed):
+    rng = np.random.default_rng(seed)
+    real, new = (np.sort(1e9 + rng.integers(9, size=(3, n))) for n in (n_real, n_new))
+    padded, figures = np.c_[new, np.full(3, np.nan)], np.zeros((3, 5))
+    closeness.compare_columns(real, padded, figures)
+    grid = np.unique([*real.flat, *new.flat])
+    curves = [(side[:, :, None] <= grid).mean(axis=1) for side in (real, new)]
+    expected = real.mean(1), real.std(1), new.mean(1), new.std(1), abs(np.subtract(*curves)).max(1)
+    assert_allclose(figures.T, expected, atol=1e-6, rtol=0)
 
 
 def test_coarse_uniforms_are_even_and_can_start_anywhere():

@@ -13,6 +13,7 @@ test: .venv/test
 lint: .venv/test .venv/lint
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 
 bench: .venv-bench/ready

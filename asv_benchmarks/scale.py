@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -37,9 +38,9 @@ def make_source(folder, n_rows, n_minority):
     return path
 
 
-def run_command(source, method):
+def run_command(source, options):
     """The command's seconds and peak resident bytes."""
-    arguments = ["resample", source, source.with_stem("out"), "--overwrite", "--method", method]
+    arguments = ["resample", source, source.with_stem("out"), "--overwrite", *options]
     start = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-m", "fastmcs", *arguments, "--target=label", "-q"]
@@ -50,11 +51,15 @@ def run_command(source, method):
     return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def memory(folder, n_rows, n_minority, method):
-    run_command(make_source(folder, 10_000, 500), method)  # Compiles the kernels.
+def memory(folder, n_rows, n_minority, method, cut=False):
+    def options(size):
+        first = ["--method=random-under", f"--ratio=0={size // 20}", "--ratio=auto"]
+        return [*first * cut, "--method", method]
+
+    run_command(make_source(folder, 10_000, 500), options(10_000))  # Compiles the kernels.
     print("| Rows | Minority | Seconds | Peak MB |\n|--:|--:|--:|--:|")
     for size in (n_rows // 10, n_rows):
-        seconds, peak = run_command(make_source(folder, size, n_minority), method)
+        seconds, peak = run_command(make_source(folder, size, n_minority), options(size))
         print(f"| {size:,} | {n_minority:,} | {seconds:.1f} | {peak / 1e6:,.0f} |", flush=True)
 
 
@@ -100,7 +105,11 @@ def cluster(folder, n_rows, n_minority, method):
 
 
 def main():
-    jobs = {"memory": (memory, 20_000_000, 20_000), "dask": (cluster, 2_000_000, 200_000)}
+    jobs = {
+        "memory": (memory, 20_000_000, 20_000),
+        "chain": (partial(memory, cut=True), 20_000_000, 20_000),
+        "dask": (cluster, 2_000_000, 200_000),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--rows", type=int)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import make_scorer, multilabel_confusion_matrix, recall_score
 from sklearn.utils.multiclass import unique_labels
 
-from fastmcs.flow.strategy import sorted_counts
-from fastmcs.tables import as_labels
+from fastmcs._engine.strategy import sorted_counts
+from fastmcs._tables import as_labels
 
 __all__ = ["g_mean_score", "g_mean_scorer", "imbalance_ratio", "specificity_score"]
 

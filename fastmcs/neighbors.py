@@ -1,76 +1,16 @@
 """Exact k nearest neighbours."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from fastmcs._parameters import check_choice, check_integer, use_threads
-from fastmcs_kernels.jit import Array
-from fastmcs_kernels.neighbors.driver import OutOfRangeError, Task, improve
-from fastmcs_kernels.neighbors.exact import LARGEST, Rows, merge_lists
-
-
-class Neighbors(NamedTuple):
-    """Each query's k nearest rows so far, nearest first, ties going to the lower row number."""
-
-    squared: Array  #: (m, k) float64 squared distances; inf where unfilled.
-    rows: Array  #: (m, k) int64 row numbers; -1 where unfilled.
-
-    @classmethod
-    def unfilled(cls, n_queries: int, k: int) -> "Neighbors":
-        """Lists that hold no row yet."""
-        return cls(np.full((n_queries, k), np.inf), np.full((n_queries, k), -1, dtype=np.int64))
-
-    def merge(self, other: "Neighbors") -> "Neighbors":
-        """The k best of both. A row number that is in both counts once."""
-        merged = self.copy()
-        if merged.rows.size:
-            merge_lists(other.squared, other.rows, *merged)
-        return merged
-
-    def copy(self) -> "Neighbors":
-        """Lists that can be changed in place."""
-        return Neighbors(self.squared.astype(np.float64, "C"), self.rows.astype(np.int64, "C"))
-
-
-class NeighborSearch:
-    """The search for fixed queries' neighbours. Picklable, and safe to share between threads.
-
-    `queries` is (m, d) finite float64 and `codes` (m, c) int32. Each unequal code adds `mismatch`
-    to a squared distance. `algorithm` is as in `kneighbors`. `queries` must not change afterwards.
-    """
-
-    def __init__(
-        self, queries: Array, codes: Array, mismatch: float, algorithm: str = "auto"
-    ) -> None:
-        self._queries = Rows(
-            np.ascontiguousarray(queries, np.float64),
-            np.array(codes, dtype=np.int32, order="C"),
-        )
-        self._mismatch = float(mismatch)
-        self._algorithm = algorithm
-        #: How many points to give to one `update`.
-        self.batch_rows = _batch_rows(queries.shape[1] + codes.shape[1])
-
-    def own(self, k: int) -> Neighbors:
-        """The neighbours among the queries themselves, each left out of its own list."""
-        queries = self._queries
-        rows = np.arange(len(queries.values))
-        best = Neighbors.unfilled(len(rows), k)
-        improve(Task(queries, queries, rows, self._mismatch, True, *best), self._algorithm)
-        return best
-
-    def update(self, best: Neighbors, points: Array, codes: Array, rows: Array) -> Neighbors:
-        """New lists: `best` improved by `points`, whose ascending row numbers are `rows`."""
-        self.improve(best := best.copy(), points, codes, rows)
-        return best
-
-    def improve(self, best: Neighbors, points: Array, codes: Array, rows: Array) -> None:
-        """Like `update`, in place, on lists that `copy` gave."""
-        batch = Rows(np.ascontiguousarray(points, np.float64), np.asarray(codes, np.int32))
-        rows = np.asarray(rows, np.int64)
-        improve(Task(self._queries, batch, rows, self._mismatch, False, *best), self._algorithm)
+from fastmcs._engine.search import Neighbors, batch_rows
+from fastmcs._utils.parameters import check_choice, check_integer
+from fastmcs._utils.threads import use_threads
+from fastmcs_kernels.neighbors.driver import OutOfRangeError, SearchTask, improve
+from fastmcs_kernels.neighbors.exact import LARGEST, Points
+from fastmcs_kernels.runtime.jit import Array
 
 
 def kneighbors(
@@ -115,14 +55,15 @@ def kneighbors(
         raise ValueError(f"k must be at most the {len(X)} rows of X, got {k}.")
     _check_range("queries", queries)
     seekers, best = _uncoded(queries), Neighbors.unfilled(len(queries), k)
-    batches = -(-len(X) // _batch_rows(X.shape[1]))
+    batches = -(-len(X) // batch_rows(X.shape[1]))
     with use_threads(n_jobs):
         for batch in range(batches):
             start, stop = batch * len(X) // batches, (batch + 1) * len(X) // batches
             numbers = np.arange(start, stop)
             try:
                 improve(
-                    Task(seekers, _uncoded(X[start:stop]), numbers, 0.0, False, *best), algorithm
+                    SearchTask(seekers, _uncoded(X[start:stop]), numbers, 0.0, False, *best),
+                    algorithm,
                 )
             except OutOfRangeError:
                 _check_range("X", X[start:stop], start)
@@ -130,13 +71,8 @@ def kneighbors(
     return np.sqrt(best.squared, out=best.squared), best.rows
 
 
-def _batch_rows(n_columns: int) -> int:
-    """About 16 MB of float64."""
-    return max(64, 2**21 // max(4, n_columns))
-
-
-def _uncoded(values: Array) -> Rows:
-    return Rows(np.ascontiguousarray(values, np.float64), np.empty((len(values), 0), np.int32))
+def _uncoded(values: Array) -> Points:
+    return Points(np.ascontiguousarray(values, np.float64), np.empty((len(values), 0), np.int32))
 
 
 def _as_matrix(name: str, data: Any) -> Array:

@@ -6,7 +6,8 @@ from scipy.special import logsumexp
 from scipy.stats import gaussian_kde
 from sklearn.datasets import load_breast_cancer, load_iris
 
-from fastmcs import ParzenDensity, _bandwidth
+from fastmcs import ParzenDensity
+from fastmcs.density import bandwidth as _bandwidth
 
 SEARCHES = ["lscv", "loo-likelihood"]
 

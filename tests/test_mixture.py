@@ -182,7 +182,7 @@ def test_bad_data_is_named(kind):
         model.fit(np.ones((9, 2)))
     with pytest.raises(ValueError, match="overflows"):
         model.set_params(reg_covar=1).fit(IRIS * 1e200)
-    with pytest.raises(ValueError, match="negative in row 0"):
+    with pytest.raises(ValueError, match="not negative, but row 0"):
         model.fit(IRIS, sample_weight=np.arange(150) - 1)
     with pytest.raises(TypeError, match=r"[Ss]parse"):
         model.fit(sparse.csr_array(IRIS))

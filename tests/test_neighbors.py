@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastmcs.neighbors import Neighbors, NeighborSearch, kneighbors
+from fastmcs._engine.search import Neighbors, NeighborSearch
+from fastmcs.neighbors import kneighbors
 from fastmcs_kernels.neighbors import costs
 
 ALGORITHMS = ("auto", "brute", "ball_tree")
@@ -33,6 +34,11 @@ def assert_nearest(found, squared):
 def assert_same(found, expected):
     assert_array_equal(found[0], expected[0])
     assert_array_equal(found[1], expected[1])
+
+
+def updated(search, best, *batch):
+    search.improve(best := best.copy(), *batch)
+    return best
 
 
 def no_codes(rows):
@@ -107,7 +113,7 @@ def test_lists_of_nearly_every_row():
     search = NeighborSearch(X[:4], no_codes(X[:4]), 0.0)
     best = Neighbors.unfilled(4, 3500)
     for rows in (np.arange(100, 3600), np.arange(3500)):
-        best = search.update(best, X[rows], no_codes(rows), rows)
+        best = updated(search, best, X[rows], no_codes(rows), rows)
     assert_nearest(best, all_squared(X[:4], X))
 
 
@@ -147,7 +153,7 @@ def test_codes_and_ties(d, levels, mismatch, algorithm):
         own = search.own(k)
         assert_nearest(own, squared[:, mine])
         best = Neighbors(own.squared, mine[own.rows])
-        assert_nearest(search.update(best, values[rest], codes[rest], rest), squared)
+        assert_nearest(updated(search, best, values[rest], codes[rest], rest), squared)
 
 
 @given(st.data())
@@ -161,15 +167,15 @@ def test_any_batches_in_any_order_give_the_same_bits(data):
     mismatch = data.draw(st.floats(0, 1e300) | st.floats(0, 3))
     m = min(n, 6)
     empty, rows = Neighbors.unfilled(m, k), np.arange(n)
-    expected = NeighborSearch(values[:m], codes[:m], mismatch).update(empty, values, codes, rows)
+    expected = updated(NeighborSearch(values[:m], codes[:m], mismatch), empty, values, codes, rows)
     batches = rng.integers(0, 3, n)
     for algorithm in ("brute", "ball_tree"):
         search = NeighborSearch(values[:m], codes[:m], mismatch, algorithm)
         streamed = merged = empty
         for batch in range(3):
             part = values[batches == batch], codes[batches == batch], rows[batches == batch]
-            streamed = search.update(streamed, *part)
-            merged = merged.merge(search.update(empty, *part))
+            streamed = updated(search, streamed, *part)
+            merged = merged.merge(updated(search, empty, *part))
         assert_same(streamed, expected)
         assert_same(merged, expected)
         assert_same(merged.merge(streamed), expected)
@@ -191,9 +197,9 @@ def test_a_search_is_shared_between_threads_and_changes_nothing():
     search = NeighborSearch(X[:300], no_codes(X[:300]), 0.0)
     best = search.own(5)
     arguments = best, X[300:], no_codes(X[300:]), np.arange(300, 4000)
-    expected = pickle.loads(pickle.dumps(search)).update(*arguments)
+    expected = updated(pickle.loads(pickle.dumps(search)), *arguments)
     with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(lambda _: search.update(*arguments), range(8)):
+        for found in pool.map(lambda _: updated(search, *arguments), range(8)):
             assert_same(found, expected)
     assert_same(best, search.own(5))
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastmcs._whitening import whiten
+from fastmcs.density.whitening import whiten
 
 
 def rows_of_rank(n_rows, n_columns, rank, seed=0):

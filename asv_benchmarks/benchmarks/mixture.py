@@ -7,8 +7,8 @@ import numpy as np
 from sklearn import cluster, mixture
 
 from fastmcs import GaussianMixture
-from fastmcs._kmeans import kmeans
-from fastmcs_kernels.random import make_key
+from fastmcs_kernels.mixture.kmeans import kmeans
+from fastmcs_kernels.runtime.random import make_key
 
 from . import workloads
 from .race import Race

@@ -3,7 +3,7 @@
 import numpy as np
 
 import fastmcs
-from fastmcs.neighbors import NeighborSearch
+from fastmcs._engine.search import NeighborSearch
 
 from . import workloads
 from .race import Race, grid

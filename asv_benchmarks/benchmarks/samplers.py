@@ -12,10 +12,10 @@ def ours(name, **parameters):
     return lambda X, y: getattr(fastmcs, name)(random_state=0, **parameters).fit_resample(X, y)
 
 
-def imbalanced_learn(name, **parameters):
+def imbalanced_learn(name, module="over_sampling", **parameters):
     def call(X, y):
-        sampler = getattr(importlib.import_module("imblearn.over_sampling"), name)
-        return sampler(random_state=0, **parameters).fit_resample(X, y)
+        sampler = getattr(importlib.import_module(f"imblearn.{module}"), name)
+        return sampler(**(parameters or {"random_state": 0})).fit_resample(X, y)
 
     return {f"imbalanced-learn {name}": call}
 
@@ -72,3 +72,27 @@ class SafeLevelSMOTE(
 
 class LoRAS(Race("LoRAS", ours("LoRAS"), {"pyloras": pyloras}, (20, 5)).suite()):
     pass
+
+
+def at_random(name, module):
+    return Race(name, ours(name), imbalanced_learn(name, module), (3, 1)).suite()
+
+
+class RandomOverSampler(at_random("RandomOverSampler", "over_sampling")):
+    pass
+
+
+class RandomUnderSampler(at_random("RandomUnderSampler", "under_sampling")):
+    pass
+
+
+class TomekLinks(
+    Race(
+        "TomekLinks",
+        lambda X, y: fastmcs.TomekLinks().fit_resample(X, y),
+        imbalanced_learn("TomekLinks", "under_sampling", n_jobs=-1),
+        (60, 10),
+        workloads=("small", "medium", "narrow", "wide"),
+    ).suite()
+):
+    """The peer finds neighbours for all rows, which takes it minutes on the other workloads."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 
 def _shares(name: str, given: Any, n_classes: int) -> Array:

@@ -6,54 +6,24 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fastmcs._parameters import check_choice
-from fastmcs.classifiers._calibration import fit_calibrator, raw_scores
-from fastmcs.classifiers._inputs import as_frame, class_labels, encode_classes, row_weights
+from fastmcs._tables import take_rows
+from fastmcs._utils.parameters import check_choice, check_weights
+from fastmcs.classifiers.calibration import fit_calibrator, raw_scores
+from fastmcs.classifiers.inputs import class_labels, encode_classes, weight_parameter
 from fastmcs.classifiers.prior import correct_prior
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 _OUT_OF_FOLD = ("sigmoid", "isotonic")
 
 
 class _TooFewRows(Exception):
     """The rows cannot be split into folds that each train a model."""
-
-
-def _take(X: Any, rows: Array) -> Any:
-    """Some rows of `X`, in the same kind of container."""
-    if (frame := as_frame(X)) is not None:
-        return frame[rows].to_native()
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows.tolist()]
-    return X.tocsr()[rows] if sparse.issparse(X) else np.asarray(X)[rows]
-
-
-def _count_rows(X: Any) -> int:
-    if as_frame(X) is not None or isinstance(X, list | tuple):
-        return len(X)
-    if not (shape := X.shape if sparse.issparse(X) else np.asarray(X).shape):
-        raise TypeError(f"X must hold rows, got {X!r}.")
-    return int(shape[0])
-
-
-def _weight_parameter(estimator: Any) -> str:
-    """The name under which `estimator.fit` takes the rows' weights."""
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_parameter(last)}"
-    parameters = inspect.signature(estimator.fit).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        raise TypeError(f"sample_weight was given, but {type(estimator).__name__} takes none.")
-    return "sample_weight"
 
 
 def _resample(sampler: Any, X: Any, y: Array, weights: Array | None) -> tuple[Any, Array, Any]:
@@ -74,14 +44,12 @@ def _resample(sampler: Any, X: Any, y: Array, weights: Array | None) -> tuple[An
 
 def _sampler_for_fold(sampler: Any, y: Array, y_fold: Array) -> Any:
     """A clone of `sampler` whose target counts, if it has any, shrink with the fold's."""
-    sampler = clone(sampler)
-    if isinstance(targets := getattr(sampler, "sampling_strategy", None), Mapping):
-        scaled = {
-            label: round(count * np.sum(y_fold == label) / np.sum(y == label))
-            for label, count in targets.items()
-        }
-        sampler.set_params(sampling_strategy=scaled)
-    return sampler
+    scaled = {
+        name: {c: round(n * np.sum(y_fold == c) / np.sum(y == c)) for c, n in targets.items()}
+        for name, targets in sampler.get_params().items()
+        if name.endswith("sampling_strategy") and isinstance(targets, Mapping)
+    }
+    return clone(sampler).set_params(**scaled)
 
 
 def _estimator_has(model: "ResampledClassifier", method: str) -> bool:
@@ -166,8 +134,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise TypeError(f"sampler must have a fit_resample method, got {self.sampler!r}.")
         if not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
             raise TypeError(f"estimator must be a classifier, got {self.estimator!r}.")
-        y = class_labels(y, _count_rows(X))
-        weights = None if sample_weight is None else row_weights(sample_weight, len(y))
+        y = class_labels(X, y)
+        weights = None if sample_weight is None else check_weights(sample_weight, len(y))
 
         self.sampler_ = clone(self.sampler)
         X_new, y_new, weights_new = _resample(self.sampler_, X, y, weights)
@@ -193,8 +161,13 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self
 
     def _train(self, X: Any, y: Array, weights: Array | None) -> Any:
-        extra = {} if weights is None else {_weight_parameter(self.estimator): weights}
-        return clone(self.estimator).fit(X, y, **extra)
+        if weights is None:
+            return clone(self.estimator).fit(X, y)
+        last, name = weight_parameter(self.estimator)
+        parameters = inspect.signature(last.fit).parameters.values()
+        if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+            raise TypeError(f"sample_weight was given, but {type(last).__name__} takes none.")
+        return clone(self.estimator).fit(X, y, **{name: weights})
 
     def _score_folds(
         self, X: Any, y: Array, codes: Array, weights: Array | None, groups: Any
@@ -212,10 +185,10 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             sampler = _sampler_for_fold(self.sampler, y, y[train])
             fold_weights = None if weights is None else weights[train]
             try:
-                resampled = _resample(sampler, _take(X, train), y[train], fold_weights)
+                resampled = _resample(sampler, take_rows(X, train), y[train], fold_weights)
             except ValueError as error:  # It took all the rows, so these are too few.
                 raise _TooFewRows(f"the sampler refused a fold: {error}") from error
-            scores.append(raw_scores(self._train(*resampled), _take(X, test)))
+            scores.append(raw_scores(self._train(*resampled), take_rows(X, test)))
             tested.append(np.arange(len(y))[test])
         if len(np.unique(codes[np.concatenate(tested)])) < len(counts):
             raise _TooFewRows("no fold tests one of the classes")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import f1_score, roc_curve
-from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
+from fastmcs.classifiers.inputs import weight_parameter
 from fastmcs.evaluation.scoring import Answers
 from fastmcs.metrics import g_mean_score
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 NO_RESAMPLING, CLASS_WEIGHTS, TUNED_THRESHOLD = BASELINES = (
     "no resampling",
@@ -23,16 +23,13 @@ NO_RESAMPLING, CLASS_WEIGHTS, TUNED_THRESHOLD = BASELINES = (
 
 def fit_weighted(classifier: Any, X: Any, y: Array) -> Any | None:
     """A clone fitted with the same total weight for each class; `None` if it takes no weights."""
-    model = last = clone(classifier)
-    prefix = ""
-    while isinstance(last, Pipeline):
-        name, last = last.steps[-1]
-        prefix += f"{name}__"
+    model = clone(classifier)
+    last, name = weight_parameter(model)
     if "class_weight" in last.get_params(deep=False):
         last.set_params(class_weight="balanced")
         return model.fit(X, y)
     if has_fit_parameter(last, "sample_weight"):
-        return model.fit(X, y, **{f"{prefix}sample_weight": compute_sample_weight("balanced", y)})
+        return model.fit(X, y, **{name: compute_sample_weight("balanced", y)})
     return None
 
 

@@ -9,19 +9,18 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.parallel import Parallel, delayed
 
-from fastmcs._parameters import RandomStateLike, check_choice, resolve_seed
-from fastmcs._progress import progress
+from fastmcs._utils.parameters import RandomStateLike, check_choice, resolve_seed
+from fastmcs._utils.progress import progress
 from fastmcs.evaluation.baselines import BASELINES
 from fastmcs.evaluation.data import Data, Fold
-from fastmcs.evaluation.encoding import USED_ROLES
 from fastmcs.evaluation.naming import by_name
 from fastmcs.evaluation.results import Comparison
 from fastmcs.evaluation.scoring import METRICS
 from fastmcs.evaluation.study import Study
 from fastmcs.evaluation.trial import Outcome, Trial
-from fastmcs.samplers.mcsgmm import MCSGMM
-from fastmcs.samplers.pdfos import PDFOS
-from fastmcs.samplers.smote import SMOTE
+from fastmcs.samplers.over.mcsgmm.sampler import MCSGMM
+from fastmcs.samplers.over.pdfos import PDFOS
+from fastmcs.samplers.over.smote import SMOTE
 
 
 def compare(
@@ -64,8 +63,8 @@ def compare(
     groups : array-like of shape (n_rows,) or None, default=None
         Rows of one group stay on one side of every split.
     preprocessor : "auto", transformer or None, default="auto"
-        "auto" gives the classifier standardised numbers with medians for gaps, and indicators for
-        categories. A transformer takes its place, and runs before the sampler.
+        "auto" gives the classifier standardised numbers with medians for missing values, and
+        indicators for categories. A transformer takes its place, and runs before the sampler.
     categorical_features, passthrough
         As for the samplers, for "auto" preprocessing and the default samplers. The classifiers
         do not see the columns in `passthrough`.
@@ -197,6 +196,6 @@ def _collect(
         counts=data.counts,
         test_ratio=float(np.mean([len(test) / len(train) for train, test in folds])),
         seed=seed,
-        left_out={name: role for name, role in data.roles.items() if role not in USED_ROLES},
+        left_out=data.left_out,
         failures=failures,
     )

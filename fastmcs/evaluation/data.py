@@ -1,42 +1,29 @@
 """A data set under comparison, and its folds."""
 
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import check_consistent_length
 
-from fastmcs._parameters import check_integer
-from fastmcs.evaluation.encoding import USED_ROLES
-from fastmcs.flow.strategy import sorted_counts
-from fastmcs.samplers.smote import SMOTE
-from fastmcs.tables import as_labels, as_table, library_of
-from fastmcs.tables.base import Schema
-from fastmcs_kernels.jit import Array
+from fastmcs._backends.memory import find_columns
+from fastmcs._engine.strategy import sorted_counts
+from fastmcs._tables import as_labels
+from fastmcs._tables.roles import Columns, Role
+from fastmcs._utils.parameters import check_integer
+from fastmcs_kernels.runtime.jit import Array
 
 Fold = tuple[Array, Array]
-
-
-def take_rows(X: Any, rows: Array) -> Any:
-    """Some rows of an array, a list, a sparse matrix or a frame, in the same kind of container."""
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows.tolist()]
-    if issparse(X):
-        return X.tocsr()[rows]
-    library = library_of(X, "X")
-    return library.take(X, rows) if library else np.asarray(X)[rows]
 
 
 def label_codes(y: Any) -> tuple[list[Any], Array]:
     """The classes in order, and each row's position among them."""
     labels = as_labels(y)
-    classes, codes = list(sorted_counts(labels.counts())), np.empty(len(labels), np.int64)
-    for code, label in enumerate(classes):
-        codes[labels.matches(label)] = code
-    return classes, codes
+    classes = list(sorted_counts(labels.counts()))
+    return classes, labels.codes(classes)
 
 
 def stratified_folds(codes: Array, count: int, groups: Array | None, seed: int) -> list[Fold]:
@@ -54,24 +41,17 @@ class Data:
     #: Each row's position in `classes`.
     codes: Array
     groups: Array | None
-    #: Each column's name and role, in the words of a sampler's report.
-    roles: dict[Any, str]
-    #: The columns' kinds in all rows, which a fold's own values may not show.
-    schema: Schema | None
+    #: The columns of all rows, which a fold's own values may not show; `None` if none is encoded.
+    columns: Columns | None
 
     @classmethod
     def read(cls, X: Any, y: Any, groups: Any, columns: dict[str, Any] | None) -> "Data":
         """`columns` is what the caller declared of the columns, or `None` if none is encoded."""
         classes, codes = label_codes(y)
-        roles, schema = {}, None
-        if columns is not None:
-            # A sampler that grows nothing makes every check of the input, and settles the roles.
-            roles = SMOTE(sampling_strategy={}, **columns).fit(X, y).report_.to_dict()["roles"]
-            schema = as_table(X).schema
-            if not set(roles.values()) & set(USED_ROLES):
-                raise ValueError(f"X has no column that a classifier can use: {roles}.")
-        else:
-            check_consistent_length(X, codes)
+        found = None if columns is None else find_columns(X, y, **columns)
+        check_consistent_length(X, codes)
+        if found and (found.roles > Role.CATEGORY).all():
+            raise ValueError(f"There is no column that a classifier can use: {found.role_names}.")
         if groups is not None:
             groups = np.asarray(groups)
             if groups.shape != codes.shape:
@@ -79,12 +59,19 @@ class Data:
                     f"groups must have one entry for each of {len(codes):,} rows, "
                     f"but has the shape {groups.shape}."
                 )
-        return cls(X, np.array(classes), codes, groups, roles, schema)
+        return cls(X, np.array(classes), codes, groups, found)
 
     @property
     def counts(self) -> dict[Any, int]:
         """The rows of each class."""
         return dict(zip(self.classes.tolist(), np.bincount(self.codes).tolist(), strict=True))
+
+    @property
+    def left_out(self) -> dict[Any, str]:
+        """The columns that the classifiers do not see, with their roles."""
+        if self.columns is None:
+            return {}
+        return dict(compress(self.columns.role_names.items(), self.columns.roles > Role.CATEGORY))
 
     @property
     def scored(self) -> Array:

@@ -1,61 +1,51 @@
 """Any table that the samplers take, as a matrix that any classifier takes."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from fastmcs.tables import as_table
-from fastmcs.tables.base import Schema, Table
-from fastmcs_kernels.jit import Array
-from fastmcs_kernels.survey import gather
+from fastmcs._engine.neighbors import Geometry
+from fastmcs._tables import as_table
+from fastmcs._tables.roles import Columns, Role
+from fastmcs_kernels.runtime.jit import Array
 
-_NUMERIC_ROLES = ("continuous", "integer", "flag")
-USED_ROLES = (*_NUMERIC_ROLES, "category")
 #: A column's rarer levels share the last of this many indicators.
 MAX_LEVELS = 32
 
 
-class Encoder:
-    """Medians for gaps, indicators for categories, and standard scores: all learnt from `X`."""
+class _AsMatrix(TransformerMixin, BaseEstimator):
+    """The numeric columns that count in distances, then the categorical ones' codes."""
 
-    def __init__(self, X: Any, schema: Schema | None, roles: list[str]) -> None:
-        table = as_table(X, schema)
-        self._schema = table.schema
-        self._numeric = np.flatnonzero(np.isin(roles, _NUMERIC_ROLES))
-        self._levels = {
-            column: table.levels(column) for column, role in enumerate(roles) if role == "category"
-        }
-        if len(self._numeric):
-            self._imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-            self._imputer.set_output(transform="default")
-            self._scaler = StandardScaler().fit(self._imputer.fit_transform(self._numbers(table)))
-        if self._levels:
-            self._indicators = OneHotEncoder(
-                max_categories=MAX_LEVELS, handle_unknown="infrequent_if_exist", sparse_output=False
-            )
-            self._indicators.set_output(transform="default").fit(self._codes(table))
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
 
-    def _numbers(self, table: Table) -> Array:
-        positions = table.schema.numeric.searchsorted(self._numeric)
-        return gather(table.cells().select(positions), np.arange(len(table)))
+    def fit(self, X: Any, y: Any = None) -> Self:
+        table, roles = as_table(X, self.columns.schema), self.columns.roles
+        levels = {at: table.levels(at) for at in np.flatnonzero(roles == Role.CATEGORY).tolist()}
+        self.geometry_ = Geometry(
+            np.flatnonzero(self.columns.numeric_roles <= Role.FLAG), None, levels
+        )
+        return self
 
-    def _codes(self, table: Table) -> Array:
-        return np.column_stack([table.codes(at, levels) for at, levels in self._levels.items()])
+    def transform(self, X: Any) -> Array:
+        table, geometry = as_table(X, self.columns.schema), self.geometry_
+        return np.hstack([geometry.points(table, np.arange(len(table))), geometry.codes(table)])
 
-    def encode(self, X: Any) -> Array:
-        """The numeric columns in their own units and without gaps, then the indicators."""
-        table, parts = as_table(X, self._schema), []
-        if len(self._numeric):
-            parts.append(self._imputer.transform(self._numbers(table)))
-        if self._levels:
-            parts.append(self._indicators.transform(self._codes(table)))
-        return np.hstack(parts)
 
-    def standardise(self, encoded: Array) -> Array:
-        """The result of `encode`, with its numeric columns in standard scores."""
-        scores = np.array(encoded, np.float64)
-        if count := len(self._numeric):
-            scores[:, :count] = (scores[:, :count] - self._scaler.mean_) / self._scaler.scale_
-        return scores
+def make_encoder(columns: Columns) -> Pipeline:
+    """Medians for missing values and indicators for categories; its last step standardises."""
+    numeric = slice(np.count_nonzero(columns.roles <= Role.FLAG))
+    indicators = OneHotEncoder(
+        max_categories=MAX_LEVELS, handle_unknown="infrequent_if_exist", sparse_output=False
+    )
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_pipeline(
+        _AsMatrix(columns),
+        make_column_transformer((imputer, numeric), remainder=indicators),
+        make_column_transformer((StandardScaler(), numeric), remainder="passthrough"),
+    )

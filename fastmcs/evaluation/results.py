@@ -8,10 +8,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import stdtrit
 
-from fastmcs._parameters import check_choice
+from fastmcs._utils.parameters import check_choice
 from fastmcs.evaluation.baselines import BASELINES
 from fastmcs.evaluation.scoring import LOWER_IS_BETTER, METRICS
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 _CONFIDENCE = 0.95
 
@@ -22,7 +22,7 @@ def text_table(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def as_frame(records: list[dict[str, Any]], backend: Any) -> Any:
+def records_frame(records: list[dict[str, Any]], backend: Any) -> Any:
     """The records as a frame of the library `backend`."""
     columns = {name: [record[name] for record in records] for name in records[0]}
     return nw.from_dict(columns, backend=backend).to_native()
@@ -114,12 +114,12 @@ class Comparison:
             return f"There are no {title} scores to compare."
         first = order[0]
         plain = [method in BASELINES for method in self.methods]
-        rivals = [at for at in order if plain[at] != plain[first]]
-        second = (rivals or order[1:])[0]
+        opposite = [at for at in order if plain[at] != plain[first]]
+        second = (opposite or order[1:])[0]
         folds = self.scores[self.metric][row]
         lead, noise = merit[first] - merit[second], self._noise(folds[first] - folds[second])
-        advice = "Resampling brings no clear gain. " if rivals else ""
-        if rivals and lead > noise:
+        advice = "Resampling brings no clear gain. " if opposite else ""
+        if opposite and lead > noise:
             advice = "Do not resample. " if plain[first] else "Resample. "
         judged = f"{'beyond' if lead > noise else 'within'} the folds' noise (±{noise:.3f})"
         return (
@@ -151,7 +151,7 @@ class Comparison:
         folds : bool, default=False
             Whether to give each fold's scores instead.
         """
-        return as_frame(self.to_records(folds), backend)
+        return records_frame(self.to_records(folds), backend)
 
     def _cells(self, row: int, metric: str) -> list[str]:
         means, spreads = self.mean(metric)[row], self.spread(metric)[row]

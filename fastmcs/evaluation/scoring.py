@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from fastmcs.metrics import g_mean_score
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 #: Each measure's key and title.
 METRICS = {

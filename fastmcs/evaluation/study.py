@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from fastmcs.evaluation.results import Comparison, as_frame, text_table
+from fastmcs.evaluation.results import Comparison, records_frame, text_table
 from fastmcs.evaluation.scoring import METRICS
-from fastmcs_kernels.jit import Array
+from fastmcs_kernels.runtime.jit import Array
 
 
 class Study(Mapping[str, Comparison]):
@@ -72,7 +72,7 @@ class Study(Mapping[str, Comparison]):
             for name, comparison in self.items()
             for record in comparison.to_records(folds)
         ]
-        return as_frame(records, backend)
+        return records_frame(records, backend)
 
     def __repr__(self) -> str:
         lines = [f"Data sets: {len(self)}. Each cell: mean score, wins, mean rank."]

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 
+from fastmcs._tables import take_rows
 from fastmcs.evaluation import baselines
-from fastmcs.evaluation.data import Data, Fold, stratified_folds, take_rows
-from fastmcs.evaluation.encoding import Encoder
+from fastmcs.evaluation.data import Data, Fold, stratified_folds
+from fastmcs.evaluation.encoding import make_encoder
 from fastmcs.evaluation.scoring import METRICS, Answers, ask, measure
-from fastmcs.samplers.base import Sampler
-from fastmcs_kernels.jit import Array
+from fastmcs.samplers.base import BaseSampler
+from fastmcs_kernels.runtime.jit import Array
 
 _INNER_FOLDS = 3
 
@@ -45,7 +47,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 @functools.cache
-def _warm_up(kind: type[Sampler]) -> None:
+def _warm_up(kind: type[BaseSampler]) -> None:
     """Load or compile a sampler's kernels, so that the first fold is not charged for it."""
     kind().fit_resample(np.random.default_rng(0).normal(size=(120, 2)), np.arange(120) < 40)
 
@@ -53,8 +55,8 @@ def _warm_up(kind: type[Sampler]) -> None:
 def _resample(sampler: Any, X: Any, y: Array) -> tuple[Any, Array, float]:
     if sampler is None:
         return X, y, 0.0
-    if isinstance(sampler, Sampler):
-        _warm_up(type(sampler))
+    for each in sampler._samplers() if isinstance(sampler, BaseSampler) else ():
+        _warm_up(type(each))
     start = time.perf_counter()
     X, y = sampler.fit_resample(X, y)
     return X, y, time.perf_counter() - start
@@ -98,22 +100,22 @@ class Trial:
         y = self.data.classes[self.data.codes[fold[0]]]
         if sampler is not None:
             sampler = _seeded(sampler, self.seed)
-        if not isinstance(self.preprocessor, str):
+        if self.data.columns is None:
             if self.preprocessor is not None:
                 preprocessor = _seeded(self.preprocessor, self.seed)
                 X, X_test = preprocessor.fit_transform(X, y), preprocessor.transform(X_test)
             X, y, seconds = _resample(sampler, X, y)
             return _Prepared(X, y, X_test, seconds)
 
-        encoder = Encoder(X, self.data.schema, list(self.data.roles.values()))
-        # Ours and SMOTENC take a table as it is. Others need numbers with no gaps.
-        if hasattr(sampler, "categorical_features"):
-            X, y, seconds = _resample(sampler, X, y)
-            X = encoder.encode(X)
-        else:
-            X, y, seconds = _resample(sampler, encoder.encode(X), y)
-        X_test = encoder.standardise(encoder.encode(X_test))
-        return _Prepared(encoder.standardise(X), y, X_test, seconds)
+        with config_context(transform_output="default"):
+            encoder = make_encoder(self.data.columns).fit(X)
+            # Ours and SMOTENC take a table as it is. Others need numbers with none missing.
+            takes_tables = isinstance(sampler, BaseSampler) or hasattr(
+                sampler, "categorical_features"
+            )
+            X, y, seconds = _resample(sampler, X if takes_tables else encoder[:-1].transform(X), y)
+            X = (encoder if takes_tables else encoder[-1]).transform(X)
+            return _Prepared(X, y, encoder.transform(X_test), seconds)
 
     def _plain(self, classifier: Any, prepared: _Prepared) -> Answers:
         model = clone(classifier).fit(prepared.X, prepared.y)

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastmcs._extras import require
-from fastmcs.flow.roles import column_position
-from fastmcs.tables import as_table
-from fastmcs.tables.base import Schema
-from fastmcs_kernels.jit import Array
-from fastmcs_kernels.survey import gather
+from fastmcs._tables import as_table
+from fastmcs._tables.schema import Schema, column_position
+from fastmcs._utils.extras import require
+from fastmcs_kernels.runtime.jit import Array
+from fastmcs_kernels.survey.scan import gather
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

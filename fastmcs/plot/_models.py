@@ -6,7 +6,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastmcs._extras import require
+from fastmcs._tables import as_table
+from fastmcs._utils.extras import require
 from fastmcs.evaluation.data import label_codes
 from fastmcs.plot._drawing import (
     PLAIN,
@@ -18,7 +19,6 @@ from fastmcs.plot._drawing import (
     read_columns,
     scatter_classes,
 )
-from fastmcs.tables import as_table
 
 _GRID_SIDE = 200
 

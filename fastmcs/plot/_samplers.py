@@ -7,13 +7,14 @@ from scipy.special import ndtr
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from fastmcs._backends.memory import find_columns
+from fastmcs._engine.closeness import real_and_new
+from fastmcs._engine.space import knots
+from fastmcs._engine.summary import OVERLAPS, worst_columns
+from fastmcs._tables import as_table
+from fastmcs._tables.ids import named_like_id
 from fastmcs.evaluation.data import label_codes
 from fastmcs.evaluation.naming import by_name
-from fastmcs.flow.closeness import real_and_new
-from fastmcs.flow.ids import named_like_id
-from fastmcs.flow.plan import Plan
-from fastmcs.flow.space import knots
-from fastmcs.flow.summary import OVERLAPS, worst_columns
 from fastmcs.plot._drawing import (
     GREY,
     PLAIN,
@@ -27,21 +28,18 @@ from fastmcs.plot._drawing import (
     scatter,
     scatter_classes,
 )
-from fastmcs.samplers.base import Sampler
-from fastmcs.samplers.smote import SMOTE
-from fastmcs.tables import as_table
-from fastmcs_kernels.jit import Array
-from fastmcs_kernels.rules import LEAST, LEVELS, MASSES, MOST
-from fastmcs_kernels.scores import COLUMN
+from fastmcs.samplers.over.base import Oversampler
+from fastmcs_kernels.draw.rules import LEAST, LEVELS, MASSES, MOST
+from fastmcs_kernels.draw.scores import COLUMN
+from fastmcs_kernels.runtime.jit import Array
 
 _SYNTHETIC = "#E69F00"
 _BINS, _WORST_SHOWN = 40, 3
 
 
-def _most_continuous(fitted: list[Any], X: Any, y: Any) -> list[int]:
+def _most_continuous(X: Any, y: Any, first: Any) -> list[int]:
     """The two numeric columns in which new rows show best: not flags, codes or IDs."""
-    ours = [sampler for sampler in fitted if isinstance(sampler, Sampler)]
-    found = (ours[0] if ours else SMOTE(sampling_strategy={}).fit(X, y))._state().columns
+    found = first._plans().columns if isinstance(first, Oversampler) else find_columns(X, y)
     names, numeric = found.schema.names, found.schema.numeric.tolist()
     return sorted(numeric, key=lambda at: (found.roles[at], named_like_id(names[at])))[:2]
 
@@ -76,7 +74,7 @@ def samples(X: Any, y: Any, samplers: Any, columns: Any = None, *, axes: Any = N
         raise ValueError(f"Give at least one sampler, and one axes for each; got {len(named)}.")
     fitted = [clone(sampler) for sampler in named.values()]
     resampled = [sampler.fit_resample(X, y)[0] for sampler in fitted]
-    positions = _most_continuous(fitted, X, y) if columns is None else positions
+    positions = _most_continuous(X, y, fitted[0]) if columns is None else positions
     axes = new_axes(1.6 + 2.8 * len(named), 3.2, len(named)) if axes is None else np.ravel(axes)
     real = read_columns(X, schema, positions)
     for ax, name, rows in zip(axes, named, resampled, strict=True):
@@ -94,7 +92,7 @@ def samples(X: Any, y: Any, samplers: Any, columns: Any = None, *, axes: Any = N
 
 def _findings(sampler: Any, label: Any, finding: str, kind: str) -> tuple[Any, dict[str, Any]]:
     """A growing class (`label`, or else the smallest), and what the sampler's report says of it."""
-    if not hasattr(type(sampler), "report_"):
+    if not isinstance(sampler, Oversampler):
         raise TypeError(f"Expected a fitted {kind}, got a {type(sampler).__name__}.")
     reports = sampler.report_.to_dict()["classes"].values()
     added = {name: count for name, count in sampler.sampling_strategy_.items() if count}
@@ -106,10 +104,6 @@ def _findings(sampler: Any, label: Any, finding: str, kind: str) -> tuple[Any, d
     if finding not in by_label[label]:
         raise ValueError(f"The class {label!r} has no {finding}, which a {kind} finds.")
     return label, by_label[label]
-
-
-def _plan(sampler: Sampler, label: Any) -> Plan:
-    return next(plan for plan in sampler._state().plans if plan.label == label)
 
 
 def _within(cells: Array, rule: Array) -> Array:
@@ -140,7 +134,7 @@ def columns(sampler: Any, columns: Any = None, *, label: Any = None, axes: Any =
 
     Parameters
     ----------
-    sampler : a fitted sampler of fastmcs
+    sampler : a fitted oversampler of fastmcs
     columns : list of names or positions, default=None
         Drawn columns. By default the three whose Kolmogorov-Smirnov distance is the largest.
     label : label or None, default=None
@@ -156,9 +150,10 @@ def columns(sampler: Any, columns: Any = None, *, label: Any = None, axes: Any =
     >>> [ax.get_xlabel() for ax in plot.columns(MCSGMM().fit(X, y), [1])]
     ['column 1']
     """
-    label, findings = _findings(sampler, label, "columns", "sampler of fastmcs")
-    fitted, plan = sampler._state(), _plan(sampler, label)
-    schema, drawn = fitted.columns.schema, fitted.columns.schema.numeric[plan.drawn].tolist()
+    label, findings = _findings(sampler, label, "columns", "oversampler of fastmcs")
+    plans = sampler._plans()
+    plan = plans.by_class[label]
+    schema, drawn = plans.columns.schema, plans.columns.schema.numeric[plan.drawn].tolist()
     figures = dict(zip(drawn, findings["columns"].values(), strict=True))
     if columns is None:
         positions = worst_columns(figures, _WORST_SHOWN if axes is None else np.size(axes))
@@ -170,12 +165,12 @@ def columns(sampler: Any, columns: Any = None, *, label: Any = None, axes: Any =
         raise ValueError(f"There is no column to show: the class {label!r} has none that is drawn.")
     if axes is not None and np.size(axes) != len(positions):
         raise ValueError(f"Give one axes for each of {len(positions)} columns.")
-    real, new, _ = real_and_new(fitted, plan)
+    real, new, _ = real_and_new(plans, plan)
     count = len(positions)
     axes = new_axes(1.6 + 2.8 * count, 3.2, count, share=False) if axes is None else np.ravel(axes)
     for ax, position in zip(axes, positions, strict=True):
         at, entries = drawn.index(position), []
-        sides = [_within(side[at], plan.recipe.rules[:, plan.drawn[at]]) for side in (real, new)]
+        sides = [_within(side[at], plan.arrays.rules[:, plan.drawn[at]]) for side in (real, new)]
         edges = _bins(np.concatenate(sides))
         styles = {"color": colour(0), "fill": True, "alpha": 0.4}, {"color": _SYNTHETIC, "lw": 1.5}
         for name, cells, style in zip(("real", "synthetic"), sides, styles, strict=True):
@@ -223,17 +218,17 @@ def overlap(sampler: Any, X: Any, y: Any, column: Any, *, label: Any = None, ax:
     if None in findings["gaussians"].get(key, [None]):
         raise ValueError(f"{title!r} has no Gaussians: it is copied, or constant in the class.")
     mean, deviation, other_mean, other_deviation = findings["gaussians"][key]
-    recipe, at = _plan(sampler, label).recipe, schema.numeric.searchsorted(positions[0])
+    arrays, at = sampler._plans().by_class[label].arrays, schema.numeric.searchsorted(positions[0])
     values, inside = read_columns(X, schema, positions)[:, 0], codes == classes.index(label)
     drawn = read_columns(sampler.sample({label: 5_000})[0], schema, positions)[:, 0]
-    masses = recipe.rules[MASSES:LEVELS, at] if sampler.variant == "robust" else np.empty(0)
+    masses = arrays.rules[MASSES:LEVELS, at] if sampler.variant == "robust" else np.empty(0)
     others, own, drawn = (
-        _within(cells[~np.isin(cells, masses)], recipe.rules[:, at])
+        _within(cells[~np.isin(cells, masses)], arrays.rules[:, at])
         for cells in (values[~inside], values[inside], drawn)
     )
     ends = [np.quantile(cells, [0.005, 0.995]) for cells in (others, own) if len(cells)]
     edges = np.linspace(np.min(ends), np.max(ends), _BINS + 1)
-    tables = recipe.quantiles[recipe.quantiles[:, COLUMN] == at]
+    tables = arrays.quantiles[arrays.quantiles[:, COLUMN] == at]
     far = mean + np.array([-1e3, 1e3]) * (abs(mean - other_mean) + deviation + other_deviation)
     scores, units = knots(tables[0]) if len(tables) else (far, far)
 

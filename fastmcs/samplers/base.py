@@ -1,64 +1,29 @@
-"""What every sampler shares: its parameters, its checks and its public methods."""
+"""What every sampler shares: its checks, and the calls that fit it on rows in memory."""
 
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, fields
-from functools import partial
-from typing import Any, Self
+from functools import partial, reduce
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import InputTags, Tags
+from sklearn.utils.validation import check_is_fitted
 
-from fastmcs._memory import allocating
-from fastmcs._parameters import (
-    RandomStateLike,
-    check_flag,
-    check_integer,
-    resolve_seed,
-    use_threads,
-)
-from fastmcs.flow.design import Design
-from fastmcs.flow.fitted import Counts, Fitted, allocate
-from fastmcs.flow.growing import GrowingClass, Needs
-from fastmcs.flow.job import Job
-from fastmcs.flow.passes import fold_in_memory, run
-from fastmcs.flow.plan import Provenance
-from fastmcs.flow.report import Report
-from fastmcs.flow.roles import Declarations
-from fastmcs.flow.strategy import rows_to_add, sorted_counts
-from fastmcs.tables import as_labels, as_table, extend
-from fastmcs.tables.base import Schema, Table
-from fastmcs.tables.labels import Labels
-
-_SHARED_PARAMETERS = """\
-sampling_strategy : str, float, dict or callable, default="auto"
-    Which classes grow, as in imbalanced-learn: "auto" or "not majority", "minority",
-    "not minority" or "all" grow them to the largest class. A float is the least ratio of each
-    class to the largest. A dict, or a function of `y` that returns one, gives classes' totals.
-random_state : int, RandomState, Generator or None, default=None
-    The seed. `None` takes a fresh one, which the report shows.
-n_jobs : int or None, default=None
-    Threads. `None` takes what Numba allows. The result does not depend on it.
-scale : bool
-    Whether distances are taken on columns divided by their range.
-bounds : "observed", dict or None, default="observed"
-    A new cell that would leave its column's observed range takes its parent's value.
-    `{column: (low, high)}` sets other ranges for some columns, which hold for copied cells too.
-    `None` has none.
-categorical_features : "auto", list or None, default="auto"
-    Names or positions of categorical columns, besides those found. `None` turns off every rule
-    that looks at a numeric column's values.
-passthrough : list or None, default=None
-    Columns that are left out of distances and copied from the parent.
-constraint : callable or None, default=None
-    A function from a batch of new rows, in the container of `X`, to a mask of the valid ones. An
-    invalid row is drawn up to eight times, and then copies its parent.
-verbose : bool, default=False
-    Whether to show progress bars."""
+from fastmcs._backends.memory import Memory, first_label
+from fastmcs._engine.passes import Passes
+from fastmcs._engine.report import Report
+from fastmcs._engine.resampling import Resampling
+from fastmcs._engine.source import Method, resample
+from fastmcs._tables import take_rows
+from fastmcs._tables.roles import Declarations
+from fastmcs._tables.schema import Schema
+from fastmcs._utils.parameters import resolve_seed
+from fastmcs._utils.threads import use_threads
+from fastmcs_kernels.runtime.jit import Array
 
 
 @dataclass
@@ -78,87 +43,59 @@ class _Tags(Tags):
     sampler_tags: _SamplerTags = field(default_factory=_SamplerTags)
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
-    """The base of the samplers. A subclass adds its parameters, `_needs` and `_design`."""
+class Samplers(list["Sampler"]):
+    """The samplers that run in turn: one, or those of a chain."""
 
-    sampling_strategy: Any = "auto"
-    random_state: RandomStateLike = None
-    n_jobs: int | None = None
-    scale: bool = False
-    bounds: Any = "observed"
-    categorical_features: Any = "auto"
-    passthrough: Any = None
-    constraint: Callable[[Any], Any] | None = None
-    verbose: bool = False
+    @property
+    def n_jobs(self) -> int | None:
+        return next((each.n_jobs for each in self if each.n_jobs is not None), None)
 
-    _sampling_type = "over-sampling"
+    @property
+    def verbose(self) -> bool:
+        return any(each.verbose for each in self)
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        for line in (cls.__doc__ or "").splitlines():
-            if line.strip() == "{shared}" and cls.__doc__:
-                shared = textwrap.indent(_SHARED_PARAMETERS, line.removesuffix("{shared}"))
-                cls.__doc__ = cls.__doc__.replace(line, shared)
+    def threads(self, source: Memory) -> AbstractContextManager[None]:
+        # A job this small gains nothing from threads, and waits for them when cores are busy.
+        counts = source.counts[None].values()
+        small = max(counts, default=0) * len(counts) * len(source.schema.names) < 2**17
+        return use_threads(1 if small and self.n_jobs is None else self.n_jobs)
+
+
+def samplers_of(sampler: Any) -> Samplers:
+    """What `sampler` runs in turn, if it is one that can work a chunk at a time."""
+    if not isinstance(sampler, BaseSampler):
+        raise TypeError(f"sampler must be one of fastmcs's, such as SMOTE(), got {sampler!r}.")
+    return sampler._samplers()
+
+
+class BaseSampler(OneToOneFeatureMixin, BaseEstimator, ABC):
+    """The calls of a sampler, or of a chain of them."""
 
     @abstractmethod
-    def _needs(self, schema: Schema) -> Needs:
-        """Check the method's own parameters, and say what it must know of each class."""
+    def _samplers(self) -> Samplers: ...
 
     @abstractmethod
-    def _design(self, growing: GrowingClass) -> Design:
-        """The method itself, for a class of at least two rows. It may have no drawn column."""
+    def _only_picks(self) -> bool:
+        """Whether every row of the output is a real one."""
 
-    def _begin(self, schema: Schema, counts: Mapping[Any, int]) -> Job:
-        """Check the parameters against an input with these columns and class counts."""
-        if not isinstance(self.verbose, int | np.bool_):
-            raise TypeError(f"verbose must be True or False, got {self.verbose!r}.")
-        if not (self.constraint is None or callable(self.constraint)):
-            raise TypeError(
-                "constraint must be a function from a batch of rows to a mask of the valid ones, "
-                f"got {self.constraint!r}."
-            )
-        needs, counts = self._needs(schema), sorted_counts(counts)
-        return Job(
-            self._design,
-            needs,
-            Declarations.parse(schema, self.categorical_features, self.passthrough, self.bounds),
-            check_flag("scale", self.scale),
-            self.constraint,
-            resolve_seed(self.random_state),
-            counts,
-            rows_to_add(self.sampling_strategy, counts),
-        )
+    def _names(self, samplers: Samplers) -> list[str]:
+        return [type(each).__name__ for each in (self, *(s for s in samplers if s is not self))]
 
-    def _adopt(self, fitted: Fitted) -> None:
-        """Become fitted, with the result of a job's passes."""
-        schema = fitted.columns.schema
-        self._fitted = fitted
-        self.sampling_strategy_ = dict(fitted.added)
+    def _adopt(self, samplers: Samplers, schema: Schema, steps: Sequence[Resampling]) -> None:
+        """Become fitted, with what each of `samplers` returned."""
+        self._steps, self._step_names = steps, self._names(samplers)
+        self._n_jobs = samplers.n_jobs
         self.n_features_in_ = len(schema.names)
         self.__dict__.pop("feature_names_in_", None)
         if schema.named and all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 
-    def _read(self, X: Any, y: Any) -> tuple[Table, Labels, Job]:
-        table, labels = as_table(X), as_labels(y)
-        if len(table) != len(labels):
-            raise ValueError(
-                f"X and y differ in length: X has {len(table):,} rows, and y has {len(labels):,}."
-            )
-        return table, labels, self._begin(table.schema, labels.counts())
-
-    def _threads(self, n_cells: int) -> AbstractContextManager[None]:
-        # A job this small gains nothing from threads, and waits for them when cores are busy.
-        return use_threads(1 if self.n_jobs is None and n_cells < 2**17 else self.n_jobs)
-
-    def _state(self) -> Fitted:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._fitted
+    def _fitted(self) -> Sequence[Resampling]:
+        check_is_fitted(self, "n_features_in_")
+        return self._steps
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn what `sample` needs to draw new rows.
+        """Find the rows to keep, and learn what is needed to draw new ones.
 
         Parameters
         ----------
@@ -166,88 +103,129 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         y : array, list or series of shape (n_rows,)
             Labels of any type. They pair with `X` by position.
         """
-        table, labels, job = self._read(X, y)
-        with self._threads(len(table) * len(table.schema.names)):
-            self._adopt(run(job.passes(), partial(fold_in_memory, table, labels, self.verbose)))
+        samplers = self._samplers()
+        source = Memory(X, y, samplers.verbose)
+        with samplers.threads(source):
+            steps = resample(source, [each._method(source.schema) for each in samplers])[None]
+        self._adopt(samplers, source.schema, steps)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Fit, and return the real rows followed by the synthetic ones, class by class.
+        """Fit, and return the real rows that are kept, then the synthetic ones, class by class.
 
         Returns
         -------
         X_resampled, y_resampled
-            In the containers and dtypes of `X` and `y`. The real rows are unchanged. A pandas
-            result with new rows has the index 0, 1, 2 ...
+            In the containers and dtypes of `X` and `y`. The real rows are unchanged, and in their
+            order. A pandas result with new rows has the index 0, 1, 2 ...
         """
-        table, labels, job = self._read(X, y)
-        n_new = sum(job.added.values())
-        with self._threads((len(table) + n_new) * len(table.schema.names)):
-            output = allocate(table, n_new, with_real=True)
-            fold = partial(fold_in_memory, table, labels, self.verbose)
-            self._adopt(fitted := run(job.passes(output.mirror), fold))
-            origin = fitted.origin()
-            return fitted.fill(output, origin, self.verbose), fitted.labels.result(labels, origin)
+        samplers, steps = self._samplers(), list[Resampling]()
+        source = Memory(X, y, samplers.verbose, emits=True)
+        schema = source.schema
+        with samplers.threads(source):
+            for method in [each._method(schema) for each in samplers]:
+                # In memory it is quicker to read the last output than to make it for each pass.
+                source = Memory(X, y, samplers.verbose, True, schema) if steps else source
+                steps += resample(source, [method])[None]
+                X, y = source.emit(steps)
+        self._adopt(samplers, schema, steps)
+        return X, y
 
-    def sample(self, n: Counts = None) -> tuple[Any, Any]:
-        """Synthetic rows only, as `(X_new, y_new)`.
-
-        Parameters
-        ----------
-        n : int, dict or None, default=None
-            Rows for each growing class, or by class. By default, exactly the rows that
-            `fit_resample` appends. A class's first rows are the same whatever `n` is.
-        """
-        with use_threads(self.n_jobs):
-            return self._state().sample(self._state().origin(n), self.verbose)
-
-    def iter_samples(self, batch_size: int, n: Counts = None) -> Iterator[tuple[Any, Any]]:
-        """The rows of `sample(n)`, in batches of at most `batch_size`."""
-        fitted, size = self._state(), check_integer("batch_size", batch_size)
-
-        def batch(start: int) -> tuple[Any, Any]:
-            with use_threads(self.n_jobs):
-                return fitted.sample(fitted.origin(n, start, start + size))
-
-        return map(batch, range(0, sum(fitted.wanted(n).values()), size))
-
-    def provenance(self, n: Counts = None) -> Provenance:
-        """For the rows of `sample(n)`, the arrays `parent`, `partner` and `step`.
-
-        Parents and partners are positions in the input, with -1 for no partner.
-        """
-        fitted = self._state()
-        with use_threads(self.n_jobs), allocating(sum(fitted.wanted(n).values()), 80):
-            return fitted.origin(n).provenance()
+    @property
+    def sample_indices_(self) -> Array:
+        """The position in the input of each row of the output, if all of them are real."""
+        if not self._only_picks():
+            raise AttributeError(f"{type(self).__name__} makes new rows: use carry.")
+        return np.asarray(self.carry(np.arange(sum(self._fitted()[0].counts.values()))))
 
     def carry(self, values: Any) -> Any:
-        """Extend per-row `values`, such as weights, to the resampled rows: each takes its parent's.
+        """Per-row `values`, such as weights, for the resampled rows. A new row takes its parent's.
 
         `carry(X.index)` gives the labels of a pandas frame's rows and of their parents.
 
         Carrying groups does not make a later split safe, since a partner may be of another
         group. Split first.
         """
-        n_rows = self._state().n_rows
+        steps = self._fitted()
+        n_rows = sum(steps[0].counts.values())
         if not hasattr(values, "__len__") or len(values) != n_rows:
             found = f"{len(values):,}" if hasattr(values, "__len__") else repr(values)
             raise ValueError(
                 f"values must have one entry for each of {n_rows:,} rows, got {found}."
             )
-        return extend(values, self.provenance().parent)
+        with use_threads(self._n_jobs):
+            rows = reduce(np.take, (step.parent_rows() for step in steps))
+        return take_rows(values, rows, first_label(steps))
 
     @property
     def report_(self) -> Report:
         """Counts, roles, findings and how close the new rows are; printable, with `to_dict`."""
-        with use_threads(self.n_jobs):
-            return Report(type(self).__name__, self._state())
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        steps = self._fitted()
+        with use_threads(self._n_jobs):
+            return Report(self._step_names, steps)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags = _Tags(**{part.name: getattr(tags, part.name) for part in fields(tags)})
         tags.estimator_type, tags.target_tags.required = "sampler", True
         tags.input_tags = _InputTags(**asdict(tags.input_tags) | {"allow_nan": True})
+        tags.sampler_tags.sample_indices = self._only_picks()
         return tags
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Sampler(BaseSampler):
+    """One method. A subclass adds its parameters, `_check` and `_resample`."""
+
+    sampling_strategy: Any = "auto"
+    n_jobs: int | None = None
+    categorical_features: Any = "auto"
+    passthrough: Any = None
+    verbose: bool = False
+
+    _sampling_type = "under-sampling"
+    #: What takes the place of `{shared}` in a subclass's docstring.
+    _shared: ClassVar[str] = """\
+n_jobs : int or None, default=None
+    Threads. `None` takes what Numba allows. The result does not depend on it.
+categorical_features : "auto", list or None, default="auto"
+    Names or positions of categorical columns, besides those found. `None` turns off every rule
+    that looks at a numeric column's values.
+passthrough : list or None, default=None
+    Columns that are left out of distances and copied from the parent.
+verbose : bool, default=False
+    Whether to show progress bars."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for line in (cls.__doc__ or "").splitlines():
+            if line.strip() == "{shared}" and cls.__doc__:
+                shared = textwrap.indent(cls._shared, line.removesuffix("{shared}"))
+                cls.__doc__ = cls.__doc__.replace(line, shared)
+
+    def _check(self, schema: Schema) -> Declarations:
+        """Check the parameters against an input's columns, before any row is read."""
+        if not isinstance(self.verbose, int | np.bool_):
+            raise TypeError(f"verbose must be True or False, got {self.verbose!r}.")
+        bounds = getattr(self, "bounds", None)
+        return Declarations.parse(schema, self.categorical_features, self.passthrough, bounds)
+
+    @abstractmethod
+    def _resample(
+        self, declared: Declarations, seed: Any, counts: dict[Any, int]
+    ) -> Passes[Resampling]:
+        """The method itself, for rows with these `counts` of each class."""
+
+    def _method(self, schema: Schema) -> Method:
+        seed = resolve_seed(self.random_state) if hasattr(self, "random_state") else None
+        return partial(self._resample, self._check(schema), seed)
+
+    def _samplers(self) -> Samplers:
+        return Samplers([self])
+
+    def _only_picks(self) -> bool:
+        return self._sampling_type != "over-sampling"
+
+    def _adopt(self, samplers: Samplers, schema: Schema, steps: Sequence[Resampling]) -> None:
+        super()._adopt(samplers, schema, steps)
+        self.sampling_strategy_ = dict(steps[0].targets)

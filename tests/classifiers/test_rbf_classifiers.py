@@ -287,7 +287,7 @@ X4, Y4 = np.arange(8.0).reshape(4, 2), [0, 0, 1, 1]
         ((X4, Y4, [1, 1, 0, 0]), ValueError, "one class"),
         ((X4, ["a", None, "b", "b"]), ValueError, "missing label .* row 1"),
         ((X4, np.array(["a", 1, "a", 1], object)), TypeError, "mixes labels"),
-        ((X4, Y4[:3]), ValueError, "4 and 3"),
+        ((X4, Y4[:3]), ValueError, "4, 3"),
         ((X4, Y4, [1, -1, 1, 1]), ValueError, "row 1 has -1"),
         ((sparse.csr_array(X4), Y4), TypeError, "[Ss]parse"),
         ((pl.LazyFrame(X4), Y4), TypeError, "collect"),

@@ -1,12 +1,35 @@
 """Frames for the tests of files and clusters."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import pytest
 
 import fastmcs
 from fastmcs.cli import METHODS
 
-SAMPLERS = [getattr(fastmcs, name) for name in METHODS.values()]
+
+def chain(*samplers):
+    return lambda random_state: fastmcs.Chain(*samplers, random_state=random_state)
+
+
+_UNDER, _TOMEK = fastmcs.RandomUnderSampler, fastmcs.TomekLinks
+SAMPLERS = {name: getattr(fastmcs, sampler) for name, sampler in METHODS.items()} | {
+    "borderline-2": partial(fastmcs.BorderlineSMOTE, kind="borderline-2"),
+    "smoothed": partial(fastmcs.RandomOverSampler, shrinkage=1.0),
+    "with replacement": partial(_UNDER, replacement=True),
+    "tomek-links": lambda random_state: _TOMEK(sampling_strategy="all"),
+    "under, over": chain(_UNDER(sampling_strategy=0.4), fastmcs.MCSGMM()),
+    "over, clean": chain(fastmcs.SMOTE(), _TOMEK(sampling_strategy="all")),
+    "four steps": chain(
+        fastmcs.ADASYN(sampling_strategy=0.5),
+        _UNDER(sampling_strategy=0.8, replacement=True),
+        fastmcs.PDFOS(),
+        _TOMEK(),
+    ),
+}
+every_method = pytest.mark.parametrize("make", SAMPLERS.values(), ids=SAMPLERS)
 
 
 def payments(n_rows=240):

@@ -46,6 +46,38 @@ def test_options_reach_the_sampler(command, tmp_path):
     assert json.loads((tmp_path / "run.json").read_text())["roles"]["score"] == "passthrough"
 
 
+def test_methods_run_in_turn(command):
+    result = command(
+        "resample in.csv out.parquet --target label --seed 4 --method random-under --ratio ok=90 "
+        "--method smote --ratio 0.9 --method tomek-links --ratio all "
+        "-p k_neighbors=3 -p tomek-links.scale=true"
+    )
+    chain = fastmcs.Chain(
+        fastmcs.RandomUnderSampler(sampling_strategy={"ok": 90}),
+        fastmcs.SMOTE(sampling_strategy=0.9, k_neighbors=3),
+        fastmcs.TomekLinks(sampling_strategy="all", scale=True),
+        random_state=4,
+    )
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert result.stdout.splitlines()[-2:] == ["Copied: 'id', 'day'", "Seed: 4"]
+    expected = in_memory(chain, payments()).reset_index(drop=True)
+    assert_frame_equal(pd.read_parquet("out.parquet"), expected)
+
+
+def test_the_printed_seed_repeats_a_chain(command):
+    line = "resample in.csv {}.csv --target label --method random-under --method pdfos"
+    line += " --ratio 0.5 --ratio 1"
+    seed = command(line.format("first")).stdout.split()[-1]
+    command(f"{line.format('second')} --seed {seed}")
+    assert_frame_equal(pd.read_csv("first.csv"), pd.read_csv("second.csv"))
+
+
+def test_the_library_keeps_its_own_words_after_the_command(command):
+    command("resample in.csv out.csv --target label --ratio 3")
+    with pytest.raises(ValueError, match=r"^sampling_strategy must be a ratio"):
+        in_memory(fastmcs.SMOTE(sampling_strategy=3), payments())
+
+
 def test_totals_name_classes_by_their_text(command):
     assert command("resample in.csv out.csv --target member --ratio true=500 -q").output == ""
     assert pd.read_csv("out.csv").member.sum() == 500
@@ -63,6 +95,10 @@ def test_totals_name_classes_by_their_text(command):
         ("resample in.csv gone/out.csv --target label", "folder of 'gone/out.csv' does not exist"),
         ("resample in.csv out.csv --target amount", "The target is continuous"),
         ("resample in.csv out.csv --target label --ratio 3", "--ratio must be a ratio"),
+        ("resample in.csv out.csv --target label --ratio 500", "pass --ratio 'error=500'"),
+        ("resample in.csv out.csv --target label --ratio 1 --ratio 1", "once for each --method"),
+        ("resample in.csv out.csv --target label -p smote.scale=true", "that --method does not"),
+        ("resample in.csv out.csv --target label --delimiter ;", "as in --delimiter ';'"),
         ("resample in.csv out.csv --target label --ratio a=b", "CLASS=TOTAL"),
         ("resample in.csv out.csv --target label --method smot", "'smote'"),
         ("resample in.csv out.csv --target label -p k=3", "k_neighbors"),
@@ -96,8 +132,8 @@ def test_compare_prints_a_table_and_saves_a_plot(command, tmp_path):
 
 
 def test_every_sampler_is_a_method():
-    samplers = {name for name, home in fastmcs._HOMES.items() if home.startswith("samplers.")}
-    assert set(METHODS.values()) == samplers
+    samplers = {name for name in fastmcs.__all__ if hasattr(getattr(fastmcs, name), "fit_resample")}
+    assert {*METHODS.values(), "Chain"} == samplers
 
 
 @pytest.mark.parametrize("words", [[], ["resample"], ["compare"], ["warmup"]])

@@ -11,10 +11,10 @@ import pytest
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 
-from fastmcs import ADASYN, MCSGMM, SMOTE, BorderlineSMOTE
+from fastmcs import ADASYN, MCSGMM, SMOTE, resample_file
+from fastmcs._engine.resampling import Resampling
 from fastmcs.dask import fit_resample
-from fastmcs.flow.fitted import Fitted
-from tests.etl.data import SAMPLERS, in_memory, payments
+from tests.etl.data import SAMPLERS, every_method, in_memory, payments
 
 FRAME = payments().assign(day=lambda frame: frame.day.astype("datetime64[ms]"))
 
@@ -59,13 +59,36 @@ def assert_same_rows(result, expected):
     assert_frame_equal(found, expected, check_exact=True)
 
 
-@pytest.mark.parametrize("make", [*SAMPLERS, lambda **k: BorderlineSMOTE(kind="borderline-2", **k)])
+@every_method
 def test_partitions_give_the_rows_that_memory_does(make):
     frame, lazy = awkward_partitions()
     ours, theirs = make(random_state=3), make(random_state=3)
     result = fit_resample(ours, lazy, target="label", partition_rows=70)
     assert_same_rows(result, in_memory(theirs, frame))
     assert ours.report_ == theirs.report_
+
+
+@every_method
+@pytest.mark.parametrize("only_synthetic", [False, True])
+def test_groups_and_provenance_are_as_in_a_file(make, only_synthetic, tmp_path):
+    frame = payments(500).assign(site=np.random.default_rng(0).choice(["n", "s", "e"], 500))
+    frame = frame.assign(site=frame.site.mask((frame.id < 130) & (frame.label == "ok"), "alone"))
+    frame.to_parquet(source := tmp_path / "in.parquet")
+    options = {"target": "label", "within": "site", "provenance": True}
+    options["only_synthetic"] = only_synthetic
+    with pytest.warns(UserWarning, match="site = 'alone'"):
+        resample_file(make(random_state=2), source, tmp_path / "out.parquet", **options)
+    lazy, expected = (
+        dd.from_pandas(frame, npartitions=11),
+        pd.read_parquet(tmp_path / "out.parquet"),
+    )
+    with pytest.warns(UserWarning, match="site = 'alone'"):
+        found = fit_resample(make(random_state=2), lazy, partition_rows=40, **options).compute()
+    assert_frame_equal(found.reset_index(drop=True), expected, check_exact=True)
+    if expected.synthetic.any():
+        assert (np.diff(found.index) == 1).all()
+    else:
+        assert found.index.tolist() == expected.parent_row.tolist()
 
 
 def test_a_parquet_folder_with_an_index_of_its_own(tmp_path):
@@ -89,14 +112,14 @@ def test_types_come_from_the_partitions_and_not_from_meta():
 
 
 def test_rows_are_drawn_only_when_asked_for(monkeypatch):
-    drawn, sample = [], Fitted.sample
-    monkeypatch.setattr(Fitted, "sample", lambda *args: drawn.append(len(args[1])) or sample(*args))
+    drawn, draw = [], Resampling.new_rows
+    monkeypatch.setattr(Resampling, "new_rows", lambda *args: drawn.append(args) or draw(*args))
     sampler, lazy = SMOTE(sampling_strategy={"fraud": 10**5}), dd.from_pandas(FRAME, npartitions=3)
     result = fit_resample(sampler, lazy, target="label", only_synthetic=True, partition_rows=5_000)
     assert drawn == []
     assert set(result.partitions[-1].compute().label) == {"fraud"}
     assert len(drawn) == 1
-    assert len(sampler._fitted.table) == (FRAME.label == "fraud").sum()
+    assert len(sampler._plans().held.table) == (FRAME.label == "fraud").sum()
 
 
 def test_a_balanced_frame_gains_no_rows():
@@ -115,6 +138,10 @@ def test_bad_input():
         fit_resample("smote", lazy, target="label")
     with pytest.raises(ValueError, match=r"In partition 1: .*missing label"):
         fit_resample(SMOTE(), lazy.assign(label=lazy.label.where(lazy.id != 200)), target="label")
+    with pytest.raises(ValueError, match=r"In partition 0: .*'score' has no value in row"):
+        fit_resample(SMOTE(), lazy.partitions[0], target="label", within="score")
+    with pytest.raises(ValueError, match="adds a column 'synthetic'"):
+        fit_resample(SMOTE(), lazy.assign(synthetic=1), target="label", provenance=True)
     with pytest.raises(ValueError, match="no rows"):
         fit_resample(SMOTE(), lazy[lazy.id < 0], target="label")
 
@@ -128,7 +155,7 @@ def test_a_frame_that_changes_between_passes_is_an_error():
         fit_resample(SMOTE(), lazy, target="label")
 
 
-@pytest.mark.parametrize("make", [MCSGMM, ADASYN])
+@pytest.mark.parametrize("make", [MCSGMM, ADASYN, SAMPLERS["four steps"]])
 def test_on_a_cluster(client, make):
     frame, lazy = awkward_partitions()
     expected = in_memory(make(random_state=1), frame)

@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
-from fastmcs import ADASYN, MCSGMM, SMOTE, BorderlineSMOTE, resample_file
-from fastmcs.etl.parquet import ParquetSource
-from tests.etl.data import SAMPLERS, in_memory, payments
+from fastmcs import ADASYN, MCSGMM, SMOTE, Chain, RandomUnderSampler, resample_file
+from fastmcs._backends.files.parquet import ParquetReader
+from fastmcs._backends.files.source import FileSource
+from tests.etl.data import every_method, in_memory, payments
 
 
 @pytest.fixture
@@ -28,11 +29,12 @@ def resample(tmp_path):
 
 
 @pytest.mark.parametrize("batch_rows", [None, 17])
-@pytest.mark.parametrize("make", [*SAMPLERS, lambda **k: BorderlineSMOTE(kind="borderline-2", **k)])
+@every_method
 def test_a_file_gives_the_rows_that_memory_does(resample, make, batch_rows):
     ours, theirs = make(random_state=3), make(random_state=3)
     result = resample(ours, payments(), batch_rows=batch_rows).to_pandas()
-    assert_frame_equal(result, in_memory(theirs, payments()), check_exact=True)
+    expected = in_memory(theirs, payments()).reset_index(drop=True)
+    assert_frame_equal(result, expected, check_exact=True)
     assert ours.report_ == theirs.report_
 
 
@@ -97,9 +99,9 @@ def test_the_report_repeats_a_run(resample, tmp_path):
 
 def test_each_group_gets_what_it_would_alone(resample, monkeypatch):
     frame = payments(600).assign(site=np.tile([3, 1, 2], 200))
-    monkeypatch.setattr("fastmcs.etl.source.KEPT_BYTES", 10_000)
-    reads, read = [], ParquetSource._read
-    monkeypatch.setattr(ParquetSource, "_read", lambda *args: reads.append(1) or read(*args))
+    monkeypatch.setattr("fastmcs._backends.files.reader.KEPT_BYTES", 10_000)
+    reads, read = [], ParquetReader._read
+    monkeypatch.setattr(ParquetReader, "_read", lambda *args: reads.append(1) or read(*args))
     options = {"within": "site", "provenance": True, "batch_rows": 64}
     result = resample(ADASYN(random_state=5), frame, **options).to_pandas()
     assert len(reads) == 3
@@ -113,9 +115,37 @@ def test_each_group_gets_what_it_would_alone(resample, monkeypatch):
     assert resample.report["counts_after"] == result.label.value_counts().to_dict()
 
 
+@every_method
+def test_groups_and_provenance_for_every_method(resample, make):
+    frame = payments(600).assign(site=np.tile([3, 1, 2], 200))
+    options = {"within": "site", "provenance": True, "batch_rows": 64}
+    result = resample(make(random_state=5), frame, **options).to_pandas()
+    assert result.synthetic.is_monotonic_increasing
+    assert result.parent_row[~result.synthetic].is_monotonic_increasing
+    for site, rows in frame.groupby("site"):
+        alone, rows = make(random_state=5), rows.drop(columns="site")
+        expected = in_memory(alone, rows).set_axis(alone.carry(rows.index))
+        found = result[result.site == site].set_index("parent_row").rename_axis(None)
+        assert_frame_equal(found[rows.columns], expected, check_exact=True)
+    assert resample.report["counts_after"] == result.label.value_counts().to_dict()
+
+
+def test_picking_rows_at_random_reads_only_the_labels_before_it_writes(resample, monkeypatch):
+    reads, read = [], ParquetReader._read
+    monkeypatch.setattr(ParquetReader, "_read", lambda *args: reads.append(args[1]) or read(*args))
+    resample(RandomUnderSampler(), payments())
+    assert reads == [["label"], ["label"], list(payments())]
+
+
+def test_a_bad_parameter_of_a_later_step_is_refused_before_the_first_runs(resample, monkeypatch):
+    monkeypatch.setattr(FileSource, "fold", None)
+    with pytest.raises(ValueError, match="k_neighbors must be at least 1"):
+        resample(Chain(RandomUnderSampler(), SMOTE(k_neighbors=0)), payments())
+
+
 def test_groups_that_cannot_be_resampled(resample):
     frame = payments().assign(site=lambda f: np.where((f.id < 120) & (f.label == "ok"), "b", "a"))
-    with pytest.warns(UserWarning, match="one class, and get no new rows: site = 'b'"):
+    with pytest.warns(UserWarning, match="one class, and stay as they are: site = 'b'"):
         result = resample(SMOTE(), frame, within="site", only_synthetic=True)
     assert set(result["site"].to_pylist()) == {"a"}
     with pytest.raises(ValueError, match="No group has rows of two classes"):
@@ -160,6 +190,14 @@ def test_partition_folders_are_columns(resample, tmp_path):
     real = result[:240].sort_values("id", ignore_index=True)
     assert_frame_equal(real[frame.columns], frame)
     assert result.label.value_counts().nunique() == 1
+
+
+def test_hidden_names_are_passed_over_but_not_partitions(resample, tmp_path):
+    for name in ("_site=a%20b/1", "_site=__HIVE_DEFAULT_PARTITION__/2", "_temporary/3", "x/.4"):
+        (path := tmp_path / "hive" / name).parent.mkdir(parents=True)
+        payments().to_parquet(path)
+    result = resample(SMOTE(sampling_strategy={}), tmp_path / "hive")
+    assert result["_site"].to_pylist() == [None] * 240 + ["a b"] * 240
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from fastmcs import ADASYN, SMOTE, resample_file
-from fastmcs.etl.streaming import Stream
+from fastmcs._backends.files.source import FileSource
 from tests.etl.data import payments
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, links and limits")
@@ -32,8 +32,8 @@ def resample(destination="out.parquet", source="data/in.parquet", **options):
 
 
 def before_drawing(monkeypatch, action):
-    draw = Stream.draw
-    monkeypatch.setattr(Stream, "draw", lambda *args: (action(), draw(*args)))
+    draw = FileSource.emit
+    monkeypatch.setattr(FileSource, "emit", lambda *args: (action(), draw(*args)))
 
 
 @pytest.mark.parametrize("name", ["out.parquet", "run.json"])
@@ -41,7 +41,7 @@ def test_an_existing_file_is_replaced_only_on_request(tmp_path, contents, name):
     (tmp_path / name).write_text("earlier")
     (tmp_path / name).chmod(0o600)
     before, mode = contents(), (tmp_path / name).stat().st_mode
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         resample(report="run.json")
     assert contents() == before
     resample(report="run.json", overwrite=True)

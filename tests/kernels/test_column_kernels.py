@@ -8,18 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastmcs_kernels import (
-    cells,
-    closeness,
-    identities,
-    profile,
-    raking,
-    random,
-    rules,
-    scores,
-    survey,
-    tally,
-)
+from fastmcs_kernels.draw import identities, profile, raking, rules, scores
+from fastmcs_kernels.runtime import cells, random
+from fastmcs_kernels.survey import closeness, scan, tally
 
 seeds = st.integers(0, 999)
 
@@ -58,7 +49,7 @@ def unpacked(found):
 
 
 def tallies_of(X):
-    return survey.tally_columns(cells.matrix_cells(X), len(X))
+    return scan.tally_columns(cells.matrix_cells(X), len(X))
 
 
 @given(st.sampled_from(cells.DTYPES), st.integers(1, 1_500), st.sampled_from("CF"), seeds)
@@ -69,7 +60,7 @@ def test_tallies_in_any_layout_and_from_any_parts(dtype, n_rows, order, seed):
     if dtype.kind == "f":
         X[rng.random(X.shape) < rng.choice([0, 0.02, 0.9])] = np.nan
     expected, copy = [plain_tally(column) for column in X.T.astype(float)], np.zeros_like(X)
-    whole = survey.tally_columns(cells.matrix_cells(X), len(X), cells.matrix_cells(copy))
+    whole = scan.tally_columns(cells.matrix_cells(X), len(X), cells.matrix_cells(copy))
     assert list(map(unpacked, whole)) == expected
     assert_array_equal(copy, X)
 
@@ -116,11 +107,11 @@ def test_a_value_is_sampled_in_all_of_its_rows_or_none(seed):
     X = np.random.default_rng(seed).integers(2_000, size=(3_000, 11)).astype(float)
     X[::7] = np.nan
     for column, sample in zip(
-        X.T, survey.sample_values(cells.matrix_cells(X), len(X), 0.2, 999), strict=True
+        X.T, scan.sample_values(cells.matrix_cells(X), len(X), 0.2, 999), strict=True
     ):
         assert_array_equal(sample, column[np.isin(column, sample)])
         assert len(sample) == pytest.approx(0.2 * np.isfinite(column).sum(), rel=0.25)
-    assert survey.sample_values(cells.matrix_cells(X), len(X), 1.0, 999) == [None] * 11
+    assert scan.sample_values(cells.matrix_cells(X), len(X), 1.0, 999) == [None] * 11
 
 
 def plain_masses(column, n_rows):

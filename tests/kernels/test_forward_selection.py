@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastmcs.classifiers._scaling import Scaling
-from fastmcs.classifiers._selection import Selection, Task
-from fastmcs_kernels.forward_selection import score_candidates, workspace
-from fastmcs_kernels.random import uniforms
-from fastmcs_kernels.rbf import add_nodes
-from fastmcs_kernels.swarm import Space, fly, swarm_at
+from fastmcs.classifiers.rbf.scaling import Scaling
+from fastmcs.classifiers.rbf.selection import Selection, Task
+from fastmcs_kernels.rbf.forward_selection import score_candidates, workspace
+from fastmcs_kernels.rbf.nodes import add_nodes
+from fastmcs_kernels.rbf.swarm import SearchSpace, fly, swarm_at
+from fastmcs_kernels.runtime.random import uniforms
 
 
 def gaussians(rows, centres, widths):
@@ -150,7 +150,7 @@ def splitmix(key, counter):
 def test_the_swarm_follows_the_update_rule_however_it_is_cut(cuts):
     selection, _ = fitted(make_task(700, 3), make_nodes(2, 3), 1.0, ridge=True, intercept=True)
     problem = selection.problem._replace(smooth=True)
-    space, work = Space(np.full(7, -1.5), np.full(7, 1.0), 5.0), workspace(problem, 6)
+    space, work = SearchSpace(np.full(7, -1.5), np.full(7, 1.0), 5.0), workspace(problem, 6)
     here = make_nodes(6, 3, seed=3).clip(-1.5, 1)
     swarm = swarm_at(here.copy())
     for start, stop in pairwise(cuts):

@@ -6,11 +6,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from fastmcs._em import fit_mixture, make_mixture, responsibilities, score_mixture
-from fastmcs._kmeans import kmeans
-from fastmcs_kernels import mixture_tiles
-from fastmcs_kernels.jit import threads
-from fastmcs_kernels.random import make_key
+from fastmcs_kernels.mixture import tiles
+from fastmcs_kernels.mixture.driver import (
+    fit_mixture,
+    make_mixture,
+    responsibilities,
+    score_mixture,
+)
+from fastmcs_kernels.mixture.kmeans import kmeans
+from fastmcs_kernels.runtime.jit import threads
+from fastmcs_kernels.runtime.random import make_key
 
 KEY = make_key(0)
 both_kinds = pytest.mark.parametrize("diagonal", [False, True])
@@ -172,7 +177,7 @@ def test_work_cut_into_many_calls_gives_the_same_result(diagonal, monkeypatch):
         return [*found, *score_mixture(found, rows), *kmeans(rows, 9, KEY)]
 
     whole = results()
-    monkeypatch.setattr(mixture_tiles, "_CALL_COST", 2**18)
+    monkeypatch.setattr(tiles, "_CALL_COST", 2**18)
     for cut, expected in zip(results(), whole, strict=True):
         assert_allclose(cut, expected, atol=1e-10)
 

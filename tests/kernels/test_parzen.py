@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import logsumexp
 
-from fastmcs_kernels.parzen import log_kernel_sums, pack
-from fastmcs_kernels.parzen_search import BIN_MIDDLES, count_pairs, log_binned_sums, mark_distinct
+from fastmcs_kernels.neighbors.duplicates import distinct_rows
+from fastmcs_kernels.parzen.pairs import BIN_MIDDLES, count_pairs, log_binned_sums
+from fastmcs_kernels.parzen.sums import log_kernel_sums, pack
 
 seeds = st.integers(0, 99)
 
@@ -58,6 +59,4 @@ def test_binned_sums_match_logsumexp(n_bins, seed):
 @given(st.integers(1, 255), st.integers(1, 6), seeds)
 def test_first_copy_of_each_row_is_marked(n_rows, n_columns, seed):
     rows = np.random.default_rng(seed).integers(0, 4, (n_rows, n_columns)).astype(float)
-    distinct = np.empty(n_rows, bool)
-    mark_distinct(rows.view(np.uint64), np.full(256, -1), distinct)
-    assert_array_equal(distinct.nonzero()[0], np.sort(np.unique(rows, True, axis=0)[1]))
+    assert_array_equal(distinct_rows(rows), np.sort(np.unique(rows, True, axis=0)[1]))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from fastmcs_kernels import elementary, jit, random, simd
+from fastmcs_kernels.runtime import elementary, jit, random, simd
 
 FLOATS = [np.float32, np.float64]
 

@@ -1,11 +1,16 @@
 """The samplers and data that the tests share."""
 
-from functools import partial
+import itertools
+import pickle
+from functools import partial, reduce
 
 import numpy as np
 import pytest
 
 from fastmcs import ADASYN, MCSGMM, PDFOS, SMOTE, BorderlineSMOTE, LoRAS, SafeLevelSMOTE
+from fastmcs._backends.memory import Memory
+from fastmcs._engine.passes import Chunk
+from fastmcs._engine.source import resample
 
 _SAMPLERS = {
     "mcsgmm": MCSGMM,
@@ -39,3 +44,32 @@ def nearest(X, rows, among, k):
         others = among[among != row]
         found.append(others[np.argsort(((X[others] - X[row]) ** 2).sum(axis=1), kind="stable")[:k]])
     return np.array(found)
+
+
+class Chunks(Memory):
+    """Rows cut at `edges`, and folded in a loop or as a cluster does."""
+
+    def __init__(self, X, y, edges, as_tree):
+        super().__init__(X, y)
+        self.as_tree = as_tree
+        self.chunks = [
+            Chunk(self._table.take(slice(a, b)), self._labels.take(slice(a, b)), a)
+            for a, b in itertools.pairwise([0, *edges, len(X)])
+        ]
+
+    def fold(self, passes):
+        return {None: self.fold_some(passes[None], self.chunks)}
+
+    def fold_some(self, wanted, chunks):
+        wanted = pickle.loads(pickle.dumps(wanted))
+        if self.as_tree and len(chunks) > 1:
+            halves = chunks[: len(chunks) // 2], chunks[len(chunks) // 2 :]
+            return wanted.merge(*(self.fold_some(wanted, half) for half in halves))
+        return reduce(wanted.step, chunks, wanted.start)
+
+
+def fit_in_chunks(sampler, X, y, edges, as_tree):
+    source, samplers = Chunks(X, y, edges, as_tree), sampler._samplers()
+    steps = resample(source, [each._method(source.schema) for each in samplers])
+    sampler._adopt(samplers, source.schema, steps[None])
+    return sampler

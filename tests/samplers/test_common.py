@@ -1,7 +1,6 @@
 """What every sampler promises."""
 
 import gc
-import itertools
 import json
 import pickle
 import weakref
@@ -21,8 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from fastmcs import SMOTE
-from fastmcs.flow.passes import Chunk, run
-from tests.samplers.shared import SAMPLERS, blobs, every_sampler
+from tests.samplers.shared import SAMPLERS, blobs, every_sampler, fit_in_chunks
 
 
 def mixed(counts=(500, 60, 35)):
@@ -70,25 +68,7 @@ def test_the_same_bits_for_any_thread_count(make):
 @pytest.mark.parametrize("as_tree", [False, True])
 def test_the_same_bits_for_any_chunking(make, as_tree):
     X, y = mixed((9_000, 60, 35))
-    sampler = make(categorical_features=[3])
-    table, labels, job = sampler._read(X, y)
-    edges = [0, 1, 1, 8, 700, 4_321, len(X)]
-    chunks = [
-        Chunk(table.take(slice(a, b)), labels.take(slice(a, b)), a)
-        for a, b in itertools.pairwise(edges)
-    ]
-
-    def fold(wanted, chunks=chunks):
-        wanted = pickle.loads(pickle.dumps(wanted))
-        if as_tree and len(chunks) > 1:
-            half = len(chunks) // 2
-            return wanted.merge(fold(wanted, chunks[:half]), fold(wanted, chunks[half:]))
-        state = wanted.start
-        for chunk in chunks:
-            state = wanted.step(state, chunk)
-        return state
-
-    sampler._adopt(run(job.passes(), fold))
+    sampler = fit_in_chunks(make(categorical_features=[3]), X, y, [1, 8, 700, 4_321], as_tree)
     whole = clone(sampler).fit(X, y)
     np.testing.assert_equal(sampler.sample(), whole.sample())
     assert sampler.report_ == whole.report_

@@ -12,7 +12,7 @@ import fastmcs
 from fastmcs import PDFOS, SMOTE
 from tests.etl.data import in_memory
 from tests.samplers.shared import every_sampler
-from tests.tables.shared import CONTAINERS, cells, labels, with_gaps
+from tests.tables.shared import CONTAINERS, cells, labels, with_missing
 
 rng = np.random.default_rng(0)
 START = rng.normal(size=900)
@@ -79,7 +79,7 @@ def test_files_and_dask_give_the_same_rows(tmp_path):
 
 
 def test_real_rows_that_break_it_get_a_warning():
-    gappy = X.assign(end=with_gaps(X.end, "Float64"))
+    gappy = X.assign(end=with_missing(X.end, "Float64"))
     with pytest.warns(UserWarning, match="class 1 break the constraint"):
         new = PDFOS(constraint=ordered, random_state=0).fit(gappy, Y).sample()[0]
     assert ordered(new.dropna()).all()

@@ -35,7 +35,7 @@ def labels(n_rows=200, n_minority=40, seed=0):
     return (np.random.default_rng(seed).permutation(n_rows) < n_minority).astype(np.int64)
 
 
-def with_gaps(values, dtype, share=0.2, seed=1):
+def with_missing(values, dtype, share=0.2, seed=1):
     """A pandas array in which some cells are missing."""
     gaps = np.random.default_rng(seed).random(len(values)) < share
     cells = [None if gap else value for value, gap in zip(list(values), gaps, strict=True)]

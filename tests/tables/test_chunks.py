@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fastmcs.tables import as_labels, as_table
-from fastmcs_kernels.survey import gather
+from fastmcs._tables import as_labels, as_table
+from fastmcs_kernels.survey.scan import gather
 from tests.tables.shared import CONTAINERS, SERIES, cells, every_library, labels, resample, smote
 
 TEXTS = [["b", "a", None], [], [None, None], ["c", "a"]]

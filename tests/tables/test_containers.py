@@ -26,7 +26,7 @@ from tests.tables.shared import (
     resample,
     rows,
     smote,
-    with_gaps,
+    with_missing,
 )
 
 N = 200
@@ -39,7 +39,7 @@ def floats():
 
 
 def mixed():
-    count, text = with_gaps(np.arange(N) % 7, "Int64"), np.array(["u", "v"])[np.arange(N) % 2]
+    count, text = with_missing(np.arange(N) % 7, "Int64"), np.array(["u", "v"])[np.arange(N) % 2]
     return floats().assign(n=count, s=text, k=pd.Categorical(text), i=np.arange(N) % 5)
 
 

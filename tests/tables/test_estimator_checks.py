@@ -6,7 +6,8 @@ from imblearn.utils import estimator_checks
 import fastmcs
 
 NAMES = ("MCSGMM", "PDFOS", "SMOTE", "BorderlineSMOTE", "ADASYN", "SafeLevelSMOTE", "LoRAS")
-SAMPLERS = [getattr(fastmcs, name)(random_state=0) for name in NAMES]
+NAMES += ("RandomOverSampler", "RandomUnderSampler")
+SAMPLERS = [*(getattr(fastmcs, name)(random_state=0) for name in NAMES), fastmcs.TomekLinks()]
 
 
 @estimator_checks.parametrize_with_checks(SAMPLERS)
@@ -14,7 +15,7 @@ def test_the_checks_that_the_tags_select(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS, ids=NAMES)
+@pytest.mark.parametrize("sampler", SAMPLERS, ids=lambda sampler: type(sampler).__name__)
 @pytest.mark.parametrize(
     "check",
     [

@@ -19,7 +19,7 @@ from tests.tables.shared import (
     labels,
     resample,
     smote,
-    with_gaps,
+    with_missing,
 )
 
 N = 400
@@ -49,7 +49,7 @@ def roles(sampler):
 @every_library
 def test_large_ids_are_the_parents(make, library, rng):
     signed, unsigned = 2**60 + rng.permutation(N), 2**64 - 1 - rng.permutation(N).astype("u8")
-    ids = {"signed": signed, "unsigned": unsigned, "gaps": with_gaps(signed, "Int64")}
+    ids = {"signed": signed, "unsigned": unsigned, "gaps": with_missing(signed, "Int64")}
     new = grow(sampler := make(), library, **ids)
     for name, values in ids.items():
         assert new[name] == of_parents(sampler, values)
@@ -97,10 +97,10 @@ def test_amounts_stay_in_range_with_no_pile_at_the_edge(make, library, rng):
 
 @every_sampler
 @every_library
-def test_gaps_are_inherited(make, library, rng):
+def test_missing_cells_are_inherited(make, library, rng):
     majority, both = rng.normal(size=(2, N))
     majority[np.argmin(Y)], both[rng.random(N) < 0.2] = np.nan, np.nan
-    count = with_gaps(rng.integers(0, 90, N), "Int16")
+    count = with_missing(rng.integers(0, 90, N), "Int16")
     new = grow(sampler := make(), library, majority=majority, both=both, count=count)
     assert None not in new["majority"]
     for name, values in {"both": both, "count": count}.items():
@@ -115,9 +115,11 @@ def test_pandas_dtypes_come_back(make, rng):
     ordered = pd.CategoricalDtype(["unused", "low", "mid", "high"], ordered=True)
     numeric = ["Int64", "UInt8", "Float32", "int64[pyarrow]", "float[pyarrow]", object]
     textual = ["string[python]", "string[pyarrow]", "str", pd.ArrowDtype(pa.string()), ordered]
-    columns = [with_gaps(numbers.tolist(), dtype) for dtype in numeric]
-    columns += [with_gaps(text, dtype) for dtype in [*textual, object]]
-    columns += [with_gaps((numbers > 50).tolist(), dtype) for dtype in ("boolean", "bool[pyarrow]")]
+    columns = [with_missing(numbers.tolist(), dtype) for dtype in numeric]
+    columns += [with_missing(text, dtype) for dtype in [*textual, object]]
+    columns += [
+        with_missing((numbers > 50).tolist(), dtype) for dtype in ("boolean", "bool[pyarrow]")
+    ]
     columns += [pd.array(numbers, "Int32"), (numbers / 7).astype("f2"), numbers / np.longdouble(7)]
     columns += [pd.period_range("2020", periods=N), pd.interval_range(0, N), numbers * 1j]
     series = {f"c{at}": pd.Series(c, dtype=c.dtype) for at, c in enumerate(columns)}
@@ -131,8 +133,8 @@ def test_pandas_dtypes_come_back(make, rng):
 
 @every_sampler
 def test_polars_dtypes_come_back(make, rng):
-    text = pl.Series(with_gaps(rng.choice(["low", "high"], N), object).tolist())
-    numbers = pl.Series(with_gaps(rng.integers(0, 100, N).tolist(), object).tolist())
+    text = pl.Series(with_missing(rng.choice(["low", "high"], N), object).tolist())
+    numbers = pl.Series(with_missing(rng.integers(0, 100, N).tolist(), object).tolist())
     enum = pl.Enum(["low", "unused", "high"])
     columns = [text.cast(dtype) for dtype in (enum, pl.Categorical, pl.Binary)]
     columns += [numbers.cast(dtype) for dtype in (pl.Int8, pl.UInt32, pl.Int128, pl.Float16)]
@@ -153,8 +155,8 @@ def test_polars_dtypes_come_back(make, rng):
 @every_sampler
 @pytest.mark.parametrize("container", [pa.table, pa.record_batch])
 def test_arrow_types_come_back(make, container, rng):
-    text = pa.array(with_gaps(rng.choice(["low", "high"], N), object).tolist())
-    numbers = pa.array(with_gaps(rng.integers(0, 100, N).tolist(), object).tolist())
+    text = pa.array(with_missing(rng.choice(["low", "high"], N), object).tolist())
+    numbers = pa.array(with_missing(rng.integers(0, 100, N).tolist(), object).tolist())
     ordered = pa.dictionary(pa.int8(), pa.string(), ordered=True)
     columns = [text.cast(kind) for kind in (pa.string_view(), pa.large_binary(), ordered)]
     columns += [numbers.cast(kind) for kind in (pa.int8(), pa.uint64(), pa.float16())]
@@ -174,7 +176,7 @@ def test_times_and_decimals_are_copied(make, library):
         "at": pd.date_range("2024-03-30", periods=N, freq="h", tz="Europe/Paris", unit="ms"),
         "wait": pd.array([None] * N, "timedelta64[us]"),
         "day": [datetime.date(2024, 1, 1 + at % 28) for at in range(N)],
-        "price": with_gaps([decimal.Decimal(at).scaleb(-2) for at in range(N)], object),
+        "price": with_missing([decimal.Decimal(at).scaleb(-2) for at in range(N)], object),
     }
     new = grow(sampler := make(), library, **copied)
     for name, values in copied.items():
@@ -271,7 +273,7 @@ def test_sparse_columns_stay_sparse(make, rng):
 
 @every_library
 def test_declared_columns(library, rng):
-    zone = with_gaps(2**60 + rng.integers(0, 3, N), "Int64")
+    zone = with_missing(2**60 + rng.integers(0, 3, N), "Int64")
     day = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 3, N), "D")
     rate = rng.choice([0.5, 1.5, np.nan], N)
     columns = {"zone": zone, "day": day, "rate": rate, "weight": rng.random(N)}

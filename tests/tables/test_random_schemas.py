@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.samplers.shared import SAMPLERS
-from tests.tables.shared import CONTAINERS, cells, labels, resample, with_gaps
+from tests.tables.shared import CONTAINERS, cells, labels, resample, with_missing
 
 pytestmark = pytest.mark.filterwarnings("ignore:The class .* copies")
 
@@ -43,7 +43,7 @@ def tables(draw, kinds):
     ):
         values = pd.Series(make(rng, n_rows)).astype(plain)
         if gappy != "int64" and (share := draw(st.sampled_from([0, 0, 0.2, 0.9]))):
-            values = pd.Series(with_gaps(values, gappy, share, seed=at))
+            values = pd.Series(with_missing(values, gappy, share, seed=at))
         columns[f"c{at}"] = values
     y = labels(n_rows, draw(st.integers(1, n_rows // 3)))
     y[-2:] = draw(st.sampled_from([0, 2]))

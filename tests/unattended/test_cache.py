@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import fastmcs_kernels
-from fastmcs_kernels.random import uniforms
+from fastmcs_kernels.runtime.random import uniforms
 
 ONE_KERNEL = """
     from numba.core import event
-    from fastmcs_kernels.random import uniforms
+    from fastmcs_kernels.runtime.random import uniforms
     with event.install_recorder("numba:compile") as compiles:
         print(uniforms(1, 9_000).sum(), "compiled" if compiles.buffer else "loaded")
 """
@@ -79,14 +79,14 @@ def test_processes_fill_a_cold_cache_at_once(start, python, tmp_path, expected):
 
 def test_an_upgrade_that_changes_only_a_helper(python, package):
     (package / "caller.py").write_text(
-        "from fastmcs_kernels.jit import serial_kernel\n"
+        "from fastmcs_kernels.runtime.jit import serial_kernel\n"
         "from fastmcs_kernels.callee import value\n"
         "call = serial_kernel(lambda: value())\n"
     )
     options = {"path": [package.parent], "NUMBA_CACHE_DIR": "", "PYTHONDONTWRITEBYTECODE": "1"}
     for value in "12":
         (package / "callee.py").write_text(
-            f"from fastmcs_kernels.jit import helper\nvalue = helper(lambda: {value})\n"
+            f"from fastmcs_kernels.runtime.jit import helper\nvalue = helper(lambda: {value})\n"
         )
         assert python("from fastmcs_kernels.caller import call; print(call())", **options) == [
             value
@@ -99,8 +99,8 @@ def test_after_warmup_nothing_compiles(python):
         import importlib, pkgutil
         import numpy as np, pandas as pd
         import fastmcs, fastmcs_kernels
-        from fastmcs._warmup import warm_up
-        from fastmcs_kernels.jit import KERNELS
+        from fastmcs.cli.warmup import warm_up
+        from fastmcs_kernels.runtime.jit import KERNELS
         from tests.samplers.shared import SAMPLERS
         from tests.unattended import job
 

@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 from fastmcs_kernels.neighbors.grid import BUDGET, SURCHARGE, Grid
+from fastmcs_kernels.neighbors.probe import FAR
 from fastmcs_kernels.neighbors.scoring import HAS_BYTE_PRODUCTS, LONGEST_LEAF, STRIP
-from fastmcs_kernels.neighbors.survey import FAR
-from fastmcs_kernels.simd import LANES32, LANES64
+from fastmcs_kernels.runtime.simd import LANES32, LANES64
 
 # Lengths are kept above this, so that a scale's square is finite.
 _SHORTEST = 1e-135

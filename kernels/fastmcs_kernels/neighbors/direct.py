@@ -6,12 +6,13 @@ in their order, so a margin far above rounding keeps every true neighbour.
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, Out, hot, inline, serial_kernel
-from fastmcs_kernels.neighbors.exact import LARGEST, Rows, offer, squared_distance
-from fastmcs_kernels.neighbors.instructions import count_bits, get, keep_rolled, put
-from fastmcs_kernels.simd import (
+from fastmcs_kernels.neighbors.exact import LARGEST, Points, offer, squared_distance
+from fastmcs_kernels.neighbors.instructions import count_bits, get, put
+from fastmcs_kernels.runtime.jit import Array, Out, hot, inline, serial_kernel
+from fastmcs_kernels.runtime.simd import (
     LANES64,
     fma,
+    keep_rolled,
     load,
     lowest_bit,
     mask_bits,
@@ -88,7 +89,13 @@ def _candidates(found: Array, k: int, bound: float, out: Array) -> int:
 
 @serial_kernel
 def search_directly(
-    queries: Rows, points: Rows, numbers: Array, mismatch: float, own: bool, squared: Out, rows: Out
+    queries: Points,
+    points: Points,
+    numbers: Array,
+    mismatch: float,
+    own: bool,
+    squared: Out,
+    rows: Out,
 ) -> bool:
     """Improve the lists, if there are no codes and k + `own` <= PANEL. False if out of range."""
     (n, d), k = points.values.shape, rows.shape[1]

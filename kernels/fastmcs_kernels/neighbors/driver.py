@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels.jit import Array, thread_count
 from fastmcs_kernels.neighbors import costs
 from fastmcs_kernels.neighbors.direct import PANEL, search_directly
-from fastmcs_kernels.neighbors.exact import Rows, compare_all, measure_all, merge_lists
+from fastmcs_kernels.neighbors.duplicates import thin
+from fastmcs_kernels.neighbors.exact import Points, compare_all, measure_all, merge_lists
 from fastmcs_kernels.neighbors.grid import Grid, pack
+from fastmcs_kernels.neighbors.probe import probe
 from fastmcs_kernels.neighbors.scoring import STRIP
 from fastmcs_kernels.neighbors.search import Batch, search
-from fastmcs_kernels.neighbors.survey import probe, thin
 from fastmcs_kernels.neighbors.tree import WALKERS, Tree, grow
-from fastmcs_kernels.simd import aligned
+from fastmcs_kernels.runtime.jit import Array, thread_count
+from fastmcs_kernels.runtime.simd import aligned
 
 # Pairs times columns in one kernel call, so that Ctrl-C is heard.
 _WORK_PER_CALL = 2**33
@@ -29,11 +30,11 @@ class OutOfRangeError(ValueError):
     """A point holds NaN, or a value of 1e150 or more in size."""
 
 
-class Task(NamedTuple):
+class SearchTask(NamedTuple):
     """A batch of points, and the queries whose lists it is to improve in place."""
 
-    queries: Rows
-    points: Rows
+    queries: Points
+    points: Points
     numbers: Array  #: (n,) the points' ascending row numbers.
     mismatch: float  #: What an unequal code adds to a squared distance.
     own: bool  #: Whether the points are the queries, so that none is offered to itself.
@@ -41,7 +42,7 @@ class Task(NamedTuple):
     rows: Array  #: (m, k)
 
 
-def improve(task: Task, algorithm: str) -> None:
+def improve(task: SearchTask, algorithm: str) -> None:
     """Do `task` by "brute" force, by "ball_tree", or with "auto" by whatever costs least."""
     (m, k), (n, d) = task.rows.shape, task.points.values.shape
     if not (m and k and n):
@@ -77,20 +78,20 @@ def improve(task: Task, algorithm: str) -> None:
     _search(task, visits, order, centre, grid, tree, leaves)
 
 
-def _compare(task: Task) -> None:
+def _compare(task: SearchTask) -> None:
     queries, points, numbers, mismatch, own, squared, rows = task
     parts = thread_count() if len(numbers) > 2000 * rows.shape[1] else 1
     if parts > 1:
         squared, rows = np.tile(squared, (parts, 1)), np.tile(rows, (parts, 1))
-    wild = np.empty(parts, np.int64)
-    compare_all(queries, points, numbers, mismatch, own, squared, rows, wild)
-    if any(wild.tolist()):
+    out_of_range = np.empty(parts, np.int64)
+    compare_all(queries, points, numbers, mismatch, own, squared, rows, out_of_range)
+    if any(out_of_range.tolist()):
         raise OutOfRangeError
     if parts > 1:
         merge_lists(squared, rows, task.squared, task.rows)
 
 
-def _sort(task: Task) -> None:
+def _sort(task: SearchTask) -> None:
     """Measure every point and sort the nearest, for lists too long to insert into."""
     queries, points, numbers, mismatch, own, squared, rows = task
     k, found = rows.shape[1], np.empty(len(numbers))
@@ -108,7 +109,7 @@ def _sort(task: Task) -> None:
         squared[query], rows[query] = values[best], labels[best]
 
 
-def _worth_searching(points: Rows, m: int, keep: int) -> Array:
+def _worth_searching(points: Points, m: int, keep: int) -> Array:
     """The points' positions; where copies abound, only the `keep` first of each."""
     n = len(points.values)
     order = np.arange(n)
@@ -121,7 +122,7 @@ def _worth_searching(points: Rows, m: int, keep: int) -> Array:
 
 
 def _survey(
-    task: Task, visits: Array, sizes: costs.Sizes, centre: Array
+    task: SearchTask, visits: Array, sizes: costs.Sizes, centre: Array
 ) -> tuple[costs.Lengths, Grid, Array | None]:
     """A grid for the queries in `visits`, and a mask of any that it is too small for."""
     extents, sampled = np.zeros(len(task.rows)), costs.sample_size(sizes)
@@ -140,7 +141,13 @@ def _survey(
 
 
 def _search(
-    task: Task, visits: Array, order: Array, centre: Array, grid: Grid, tree: Tree, leaves: int
+    task: SearchTask,
+    visits: Array,
+    order: Array,
+    centre: Array,
+    grid: Grid,
+    tree: Tree,
+    leaves: int,
 ) -> None:
     """Pack the points in `order` on `grid`, and search them for the queries in `visits`."""
     queries, points, numbers, _, own, squared, rows = task

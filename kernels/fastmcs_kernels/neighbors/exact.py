@@ -3,15 +3,19 @@
 import math
 from typing import NamedTuple
 
-from fastmcs_kernels import simd
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, serial_kernel, signed
-from fastmcs_kernels.neighbors.instructions import (
-    get,
-    keep_rolled,
-    put,
-    shift_right,
+from fastmcs_kernels.neighbors.instructions import get, put, shift_right
+from fastmcs_kernels.runtime import simd
+from fastmcs_kernels.runtime.jit import (
+    Array,
+    Out,
+    hot,
+    inline,
+    kernel,
+    prange,
+    serial_kernel,
+    signed,
 )
-from fastmcs_kernels.simd import LANES64, prefetch
+from fastmcs_kernels.runtime.simd import LANES64, keep_rolled, prefetch
 
 #: Values are below this in size, so that no squared distance overflows.
 LARGEST = 1e150
@@ -19,7 +23,7 @@ LARGEST = 1e150
 AHEAD = 512
 
 
-class Rows(NamedTuple):
+class Points(NamedTuple):
     """Queries or points."""
 
     values: Array  #: (n, d) float64
@@ -43,7 +47,9 @@ def prefetch_row(values: Array, row: int) -> None:
 
 
 @inline
-def squared_distance(queries: Rows, query: int, points: Rows, point: int, mismatch: float) -> float:
+def squared_distance(
+    queries: Points, query: int, points: Points, point: int, mismatch: float
+) -> float:
     """The squared distance: the same bits for the same two rows, wherever they lie."""
     total, unequal = simd.splat(0.0), 0
     for column in range(0, queries.values.shape[1], LANES64):
@@ -63,7 +69,7 @@ def upper_root(squared: float) -> float:
 
 
 @inline
-def wild_lanes(vector: Array) -> int:
+def out_of_range_lanes(vector: Array) -> int:
     """A bit for each value that is NaN, or not below `LARGEST` in size."""
     return simd.mask_bits(abs(vector) < LARGEST) ^ (2**LANES64 - 1)
 
@@ -104,18 +110,18 @@ def offer(squared: Array, rows: Array, query: int, value: float, row: int) -> No
 @inline
 def _stream_row(values: Array, row: int) -> int:
     """Prefetch the rows to come. Returns zero if this one is in range."""
-    wild = 0
+    out_of_range = 0
     for column in range(0, values.shape[1], LANES64):
         keep_rolled()
         prefetch(values, row * values.shape[1] + column + AHEAD)
-        wild |= wild_lanes(load_row(values, row, column))
-    return wild
+        out_of_range |= out_of_range_lanes(load_row(values, row, column))
+    return out_of_range
 
 
 @hot
 def _compare_part(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     numbers: Array,
     mismatch: float,
     own: bool,
@@ -124,49 +130,49 @@ def _compare_part(
     span: tuple[int, int],
     first_list: int,
 ) -> int:
-    wild, last = 0, rows.shape[1] - 1
+    out_of_range, last = 0, rows.shape[1] - 1
     for point in range(span[0], span[1]):
-        wild |= _stream_row(points.values, point)
+        out_of_range |= _stream_row(points.values, point)
         for query in range(len(queries.values)):
             value = squared_distance(queries, query, points, point, mismatch)
             if value <= squared[first_list + query, last] and not (own and query == point):
                 offer(squared, rows, first_list + query, value, numbers[point])
-    return wild
+    return out_of_range
 
 
 @kernel
 def compare_all(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     numbers: Array,
     mismatch: float,
     own: bool,
     squared: Out,
     rows: Out,
-    wild: Out,
+    out_of_range: Out,
 ) -> None:
     """Offer every point to every query, for searches too small to repay a filter.
 
-    The points are cut into `len(wild)` parts. `squared` and `rows` are (parts * m, k): lists for
-    each part. `wild` flags parts out of range.
+    The points are cut into parts, and `out_of_range` has a flag for each. `squared` and `rows`
+    are (parts * m, k): lists for each part.
     """
-    parts, n, m = len(wild), len(numbers), len(queries.values)
+    parts, n, m = len(out_of_range), len(numbers), len(queries.values)
     for index in prange(parts):
         part = signed(index)
         span = part * n // parts, (part + 1) * n // parts
-        wild[part] = _compare_part(
+        out_of_range[part] = _compare_part(
             queries, points, numbers, mismatch, own, squared, rows, span, part * m
         )
 
 
 @serial_kernel
-def measure_all(queries: Rows, query: int, points: Rows, mismatch: float, squared: Out) -> int:
+def measure_all(queries: Points, query: int, points: Points, mismatch: float, squared: Out) -> int:
     """Fill `squared` (n,) for one query. Returns zero if the points are in range."""
-    wild = 0
+    out_of_range = 0
     for point in range(len(squared)):
-        wild |= _stream_row(points.values, point)
+        out_of_range |= _stream_row(points.values, point)
         squared[point] = squared_distance(queries, query, points, point, mismatch)
-    return wild
+    return out_of_range
 
 
 @serial_kernel

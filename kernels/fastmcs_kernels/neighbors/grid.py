@@ -1,4 +1,4 @@
-"""Rows on an integer grid, where no pair is further apart than it truly is, but for rounding.
+"""Points on an integer grid, where no pair is further apart than it truly is, but for rounding.
 
 docs/neighbors.md derives the bound.
 """
@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels import simd
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
-from fastmcs_kernels.neighbors.exact import AHEAD, Rows, load_row, prefetch_row, wild_lanes
-from fastmcs_kernels.neighbors.instructions import get, keep_rolled, put
+from fastmcs_kernels.neighbors.exact import (
+    AHEAD,
+    Points,
+    load_row,
+    out_of_range_lanes,
+    prefetch_row,
+)
+from fastmcs_kernels.neighbors.instructions import get, put
 from fastmcs_kernels.neighbors.scoring import PANEL, STRIP, store_words
-from fastmcs_kernels.simd import LANES64
+from fastmcs_kernels.runtime import simd
+from fastmcs_kernels.runtime.jit import Array, Out, hot, inline, kernel, prange, signed
+from fastmcs_kernels.runtime.simd import LANES64, keep_rolled
 
 #: Bounds a row's squared length on the grid, and its codes' total weight, so scores fit an int32.
 BUDGET = 2**29
@@ -41,7 +47,7 @@ class Grid(NamedTuple):
 
 @inline
 def pack_row(
-    source: Rows, row: int, centre: Array, grid: Grid, target: Array, at: int, stride: int
+    source: Points, row: int, centre: Array, grid: Grid, target: Array, at: int, stride: int
 ) -> tuple[float, float]:
     """Write a row's words and codes after `target[at]`. Queries have a `stride` of one.
 
@@ -53,11 +59,11 @@ def pack_row(
     period = 4 * grid.limit
     frequency = grid.scale / period
     length = error = simd.splat(0.0)
-    offset, wild = at + stride, 0
+    offset, out_of_range = at + stride, 0
     for column in range(0, centre.shape[1], LANES64):
         keep_rolled()
         value = load_row(source.values, row, column)
-        wild |= wild_lanes(value)
+        out_of_range |= out_of_range_lanes(value)
         turns = (value - load_row(centre, 0, column)) * frequency
         turns = simd.minimum(simd.maximum(turns, -_MOST_PERIODS), _MOST_PERIODS) + 0.75
         folded = simd.fma(abs(turns - simd.floor(turns) - 0.5), period, -grid.limit)
@@ -68,12 +74,12 @@ def pack_row(
     for column in range(source.codes.shape[1]):
         keep_rolled()
         put(target, at + (1 + grid.words + column) * stride, source.codes[row, column])
-    return simd.total(length), np.inf if wild else simd.total(error)
+    return simd.total(length), np.inf if out_of_range else simd.total(error)
 
 
 @hot
 def _pack_strip(
-    points: Rows, order: Array, centre: Array, grid: Grid, panels: Array, strip: int
+    points: Points, order: Array, centre: Array, grid: Grid, panels: Array, strip: int
 ) -> float:
     worst, ahead = 0.0, 1 + AHEAD // (centre.shape[1] + 16)
     for position in range(strip * STRIP, (strip + 1) * STRIP):
@@ -92,7 +98,7 @@ def _pack_strip(
 
 
 @kernel
-def pack(points: Rows, order: Array, centre: Array, grid: Grid, panels: Out, errors: Out) -> None:
+def pack(points: Points, order: Array, centre: Array, grid: Grid, panels: Out, errors: Out) -> None:
     """Pack the points listed in `order` into `panels`.
 
     `errors` gets each strip's largest squared rounding error, or infinity if it is out of range.

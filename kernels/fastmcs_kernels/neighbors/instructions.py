@@ -5,8 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fastmcs_kernels.simd import LANES64, intrinsic, pointer_to
-from fastmcs_kernels.tracing import call_llvm
+from fastmcs_kernels.runtime.simd import LANES64, intrinsic, pointer_to
+from fastmcs_kernels.runtime.tracing import call_llvm
 
 #: The bits of an int64 that hold a position, under a key or a tag.
 POSITION = 2**32 - 1
@@ -19,12 +19,6 @@ def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, coun
     element = context.get_data_type(kind.dtype)
     element = element if count == 1 else ir.VectorType(element, count)
     return pointer_to(context, builder, kind, array, offset, _I64(count), element)
-
-
-def emit_keep_rolled(builder: Any) -> None:
-    """`keep_rolled`, for a loop that is written in instructions."""
-    nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
-    builder.call(nothing, [], attrs=("convergent", "nounwind"))
 
 
 @intrinsic
@@ -85,13 +79,3 @@ def shift_right(_: Any, array: Any, offset: Any, count: Any) -> Any:
         cgutils.raw_memmove(builder, *pointers, args[2], 8)
 
     return types.none(array, types.int64, types.int64), emit
-
-
-@intrinsic
-def keep_rolled(_: Any) -> Any:
-    """Stop LLVM from unrolling or vectorising a short loop, which only costs compile time."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        emit_keep_rolled(builder)
-
-    return types.none(), emit

@@ -9,9 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fastmcs_kernels.neighbors.instructions import address, emit_keep_rolled
-from fastmcs_kernels.simd import CPU_FEATURES, LANES32, LANES64, intrinsic
-from fastmcs_kernels.tracing import broadcast, call_llvm
+from fastmcs_kernels.neighbors.instructions import address
+from fastmcs_kernels.runtime.simd import CPU_FEATURES, LANES32, LANES64, emit_keep_rolled, intrinsic
+from fastmcs_kernels.runtime.tracing import broadcast, call_llvm
 
 #: The queries that are scored together.
 GROUP = 4

@@ -5,18 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels import simd
-from fastmcs_kernels.jit import Array, Out, helper, hot, inline, kernel, prange, signed
-from fastmcs_kernels.neighbors.exact import Rows, offer, prefetch_row, squared_distance, upper_root
-from fastmcs_kernels.neighbors.grid import UNREACHABLE, Grid, pack_row, score_floor
-from fastmcs_kernels.neighbors.instructions import (
-    POSITION,
-    count_bits,
-    get,
-    keep_rolled,
-    put,
-    take_ticket,
+from fastmcs_kernels.neighbors.exact import (
+    Points,
+    offer,
+    prefetch_row,
+    squared_distance,
+    upper_root,
 )
+from fastmcs_kernels.neighbors.grid import UNREACHABLE, Grid, pack_row, score_floor
+from fastmcs_kernels.neighbors.instructions import POSITION, count_bits, get, put, take_ticket
 from fastmcs_kernels.neighbors.scoring import (
     GROUP,
     LONGEST_LEAF,
@@ -27,7 +24,9 @@ from fastmcs_kernels.neighbors.scoring import (
     score_group,
 )
 from fastmcs_kernels.neighbors.tree import WALKERS, Tree, node_span, within_reach
-from fastmcs_kernels.simd import LANES32
+from fastmcs_kernels.runtime import simd
+from fastmcs_kernels.runtime.jit import Array, Out, helper, hot, inline, kernel, prange, signed
+from fastmcs_kernels.runtime.simd import LANES32, keep_rolled
 
 _PEAKS = 2**LANES32 - 1
 # The candidates that may wait to be measured together.
@@ -127,8 +126,8 @@ def _collect(
 
 @inline
 def _measure(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     batch: Batch,
     grid: Grid,
     block: _Block,
@@ -158,8 +157,8 @@ def _measure(
 
 @hot
 def _scan(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     batch: Batch,
     grid: Grid,
     block: _Block,
@@ -268,8 +267,8 @@ def _walk(
 
 @helper
 def _work(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     batch: Batch,
     grid: Grid,
     tree: Tree,
@@ -326,8 +325,8 @@ def _work(
 
 @kernel
 def search(
-    queries: Rows,
-    points: Rows,
+    queries: Points,
+    points: Points,
     batch: Batch,
     grid: Grid,
     tree: Tree,

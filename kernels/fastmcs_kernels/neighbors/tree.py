@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmcs_kernels import simd
-from fastmcs_kernels.jit import Array, Out, hot, inline, kernel, prange, signed
 from fastmcs_kernels.neighbors.exact import load_row, upper_root
-from fastmcs_kernels.neighbors.instructions import POSITION, get, keep_rolled, put
+from fastmcs_kernels.neighbors.instructions import POSITION, get, put
 from fastmcs_kernels.neighbors.scoring import STRIP
-from fastmcs_kernels.simd import LANES64
+from fastmcs_kernels.runtime import simd
+from fastmcs_kernels.runtime.jit import Array, Out, hot, inline, kernel, prange, signed
+from fastmcs_kernels.runtime.simd import LANES64, keep_rolled
 
 #: The queries that walk the tree together, one to a bit.
 WALKERS = 64

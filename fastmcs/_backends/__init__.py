@@ -1,0 +1,1 @@
+"""The sources: rows in memory, in files and in a Dask frame."""

@@ -1,0 +1,1 @@
+"""Reading and writing Parquet and CSV, in batches."""

@@ -1,0 +1,1 @@
+"""What every method runs on: sources, passes, neighbours, plans and reports."""

@@ -1,1 +1,0 @@
-"""Resampling rows that are never all in memory: files, and the partitions of a Dask frame."""

@@ -1,1 +1,0 @@
-"""The one flow behind every sampler: survey, neighbours, plan, draw."""

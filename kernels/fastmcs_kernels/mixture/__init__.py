@@ -1,0 +1,1 @@
+"""Expectation-maximisation and k-means."""

@@ -1,0 +1,1 @@
+"""Parzen windows: the density, and the search for a bandwidth."""

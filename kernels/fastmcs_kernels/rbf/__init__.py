@@ -1,0 +1,1 @@
+"""RBF networks: their nodes, and forward selection by a particle swarm."""

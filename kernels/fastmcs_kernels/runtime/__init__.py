@@ -1,0 +1,1 @@
+"""What kernels are written with: the compiler's settings, vectors, addresses and random numbers."""

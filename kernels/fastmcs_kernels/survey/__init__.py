@@ -1,0 +1,1 @@
+"""Reading real rows, and describing their columns."""

@@ -1,4 +1,4 @@
-"""Train PDFOS and the tunable RBF classifier in one line, and set it beside its rivals and SVC.
+"""Train PDFOS and the tunable RBF classifier in one line, and set it beside the other two and SVC.
 
 The task is to find the 8s among scikit-learn's handwritten digits (Alpaydin and Kaynak, UCI).
 """

@@ -66,7 +66,7 @@ def fit_resample(
     from fastmcs._backends.dask import DaskSource
 
     samplers = samplers_of(sampler)
-    check_flag("only_synthetic", only_synthetic)
+    samplers.check_only_synthetic(only_synthetic)
     if partition_rows is not None:
         check_integer("partition_rows", partition_rows)
     if not isinstance(frame, dd.DataFrame):

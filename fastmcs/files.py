@@ -157,6 +157,7 @@ def resample_file(
     from fastmcs._backends.files.source import FileSource
 
     samplers = samplers_of(sampler)
+    samplers.check_only_synthetic(only_synthetic)
     flags = {"only_synthetic": only_synthetic, "provenance": provenance, "overwrite": overwrite}
     flags = {name: check_flag(name, value) for name, value in flags.items()}
     check_choice("similar_labels", similar_labels, labels.SIMILAR_LABELS)

@@ -31,7 +31,7 @@ def call_for(group: Group, function: Callable[..., Any], *arguments: Any) -> Any
 
 
 class Source(ABC):
-    """Memory, files or Dask. Each also has an `emit`, which turns `Steps` into its own output."""
+    """Memory, files or Dask. Each also has an `emit`, which gives a resampling its own form."""
 
     schema: Schema
     #: For each group, the rows of each class.

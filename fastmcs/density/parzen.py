@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastmcs._engine.design import Design
 from fastmcs._engine.identities import NO_IDENTITIES
+from fastmcs._engine.plan import plan_arrays
 from fastmcs._utils.memory import allocating
 from fastmcs._utils.parameters import RandomStateLike, check_integer, resolve_seed
 from fastmcs._utils.threads import one_blas_thread, use_threads
 from fastmcs.density.bandwidth import check_bandwidth, choose_bandwidth, spans
 from fastmcs.density.whitening import triangular, whiten
-from fastmcs_kernels.draw import rows as draws
+from fastmcs_kernels.draw.rows import draw
 from fastmcs_kernels.draw.rules import no_rules
 from fastmcs_kernels.parzen.sums import log_kernel_sums, pack
 from fastmcs_kernels.runtime.cells import matrix_cells
@@ -139,7 +140,8 @@ class ParzenDensity(DensityMixin, BaseEstimator):
         count = check_integer("n_samples", n_samples, least=0)
         n_columns = self._rows.shape[1]
         rows = np.pad(self._rows, ((0, 0), (0, padded(n_columns) - n_columns)))
-        arrays = Design(factors=self.bandwidth_ * triangular(self._factor)[None]).arrays(
+        arrays = plan_arrays(
+            Design(factors=self.bandwidth_ * triangular(self._factor)[None]),
             make_key(resolve_seed(random_state), "parzen"),
             np.arange(n_columns),
             rows,
@@ -150,7 +152,7 @@ class ParzenDensity(DensityMixin, BaseEstimator):
         with allocating(count, 8 * n_columns):
             out = np.empty((count, n_columns))
         with use_threads(self.n_jobs):
-            draws.draw(arrays, range(count), matrix_cells(out))
+            draw(arrays, range(count), matrix_cells(out))
         return out
 
     def _check_queries(self, X: Any) -> Array:

@@ -39,7 +39,7 @@ class _AsMatrix(TransformerMixin, BaseEstimator):
 
 def make_encoder(columns: Columns) -> Pipeline:
     """Medians for missing values and indicators for categories; its last step standardises."""
-    numeric = slice(np.count_nonzero(columns.roles <= Role.FLAG))
+    numeric = np.arange(np.count_nonzero(columns.roles <= Role.FLAG))
     indicators = OneHotEncoder(
         max_categories=MAX_LEVELS, handle_unknown="infrequent_if_exist", sparse_output=False
     )

@@ -21,7 +21,8 @@ from fastmcs._engine.source import Method, resample
 from fastmcs._tables import take_rows
 from fastmcs._tables.roles import Declarations
 from fastmcs._tables.schema import Schema
-from fastmcs._utils.parameters import resolve_seed
+from fastmcs._utils.messages import option
+from fastmcs._utils.parameters import check_flag, resolve_seed
 from fastmcs._utils.threads import use_threads
 from fastmcs_kernels.runtime.jit import Array
 
@@ -53,6 +54,12 @@ class Samplers(list["Sampler"]):
     @property
     def verbose(self) -> bool:
         return any(each.verbose for each in self)
+
+    def check_only_synthetic(self, only_synthetic: Any) -> None:
+        """Refuse to leave out the real rows if there can be no others."""
+        adds = any(each._sampling_type == "over-sampling" for each in self)
+        if check_flag("only_synthetic", only_synthetic) and not adds:
+            raise ValueError(f"{option('only_synthetic')} leaves nothing: no method adds rows.")
 
     def threads(self, source: Memory) -> AbstractContextManager[None]:
         # A job this small gains nothing from threads, and waits for them when cores are busy.

@@ -99,6 +99,10 @@ def test_totals_name_classes_by_their_text(command):
         ("resample in.csv out.csv --target label --ratio 1 --ratio 1", "once for each --method"),
         ("resample in.csv out.csv --target label -p smote.scale=true", "that --method does not"),
         ("resample in.csv out.csv --target label --delimiter ;", "as in --delimiter ';'"),
+        (
+            "resample in.csv o.csv --target label --method random-under --only-synthetic",
+            "adds rows",
+        ),
         ("resample in.csv out.csv --target label --ratio a=b", "CLASS=TOTAL"),
         ("resample in.csv out.csv --target label --method smot", "'smote'"),
         ("resample in.csv out.csv --target label -p k=3", "k_neighbors"),

@@ -68,9 +68,12 @@ def test_partitions_give_the_rows_that_memory_does(make):
     assert ours.report_ == theirs.report_
 
 
-@every_method
-@pytest.mark.parametrize("only_synthetic", [False, True])
-def test_groups_and_provenance_are_as_in_a_file(make, only_synthetic, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "only_synthetic"),
+    [*((name, False) for name in SAMPLERS), *((name, True) for name in ("smote", "four steps"))],
+)
+def test_groups_and_provenance_are_as_in_a_file(name, only_synthetic, tmp_path):
+    make = SAMPLERS[name]
     frame = payments(500).assign(site=np.random.default_rng(0).choice(["n", "s", "e"], 500))
     frame = frame.assign(site=frame.site.mask((frame.id < 130) & (frame.label == "ok"), "alone"))
     frame.to_parquet(source := tmp_path / "in.parquet")

@@ -160,6 +160,10 @@ def test_mixed_tables_with_our_samplers_and_imbalanced_learn_s(frame, convert):
     assert list(result.left_out.values()) == ["copied"]
 
 
+def test_a_table_of_categories_alone(frame):
+    assert compare(frame[["city"]], y, samplers=fastmcs.RandomOverSampler()).mean().min() > 0.99
+
+
 def test_an_id_and_passthrough_columns_do_not_give_the_label_away():
     labels = np.sort(y)
     frame = pd.DataFrame({"id": np.arange(300), "noise": X[::-1, 0], "answer": labels})

@@ -57,9 +57,9 @@ def test_noise(triangular):
 
 def test_distance_ratios():
     distances = np.array([[1, 2, 4], [1, 2, 3], [1, 2, 3], [0, 0, 0], [0, 0, 5], [0, 0, 5]], float)
-    foreign = np.array([[0, 1, 0], [0, 0, 0], [1, 1, 1], [0, 1, 0], [1, 1, 0], [0, 0, 1]], bool)
+    other_class = np.array([[0, 1, 0], [0, 0, 0], [1, 1, 1], [0, 1, 0], [1, 1, 0], [0, 0, 1]], bool)
     out = np.empty(6)
-    overlap.distance_ratios(distances**2, foreign, out)
+    overlap.distance_ratios(distances**2, other_class, out)
     assert out.tolist() == [1.25, 2 / 3, 1.5, 1, 10, 0.1]
 
 

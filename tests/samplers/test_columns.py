@@ -69,7 +69,7 @@ def test_a_missing_partner_cell_is_the_parents():
 
 @pytest.mark.parametrize("scale", [False, True])
 def test_geometry(scale):
-    """Medians fill gaps, a mismatch costs the median variance, and some columns are left out."""
+    """Medians fill NaN, a mismatch costs the median variance, and some columns are left out."""
     X, y = blobs((200, 30), n_columns=6)
     X *= [1, 5, 0.3, 1, 1e6, 1]
     X[::4, 0], X[y == 1, 5] = np.nan, np.nan

@@ -79,9 +79,9 @@ def test_files_and_dask_give_the_same_rows(tmp_path):
 
 
 def test_real_rows_that_break_it_get_a_warning():
-    gappy = X.assign(end=with_missing(X.end, "Float64"))
+    nullable = X.assign(end=with_missing(X.end, "Float64"))
     with pytest.warns(UserWarning, match="class 1 break the constraint"):
-        new = PDFOS(constraint=ordered, random_state=0).fit(gappy, Y).sample()[0]
+        new = PDFOS(constraint=ordered, random_state=0).fit(nullable, Y).sample()[0]
     assert ordered(new.dropna()).all()
 
 

@@ -12,10 +12,10 @@ from tests.samplers.shared import PLAIN, blobs, nearest
 N = 100_000
 
 
-def two_normals(rival_mean, rival_deviation, sign):
+def two_normals(other_mean, other_deviation, sign):
     """One column: the class is standard normal, by its quantiles, and the rest is as given."""
     own, rest = (stats.norm.ppf((np.arange(n) + 0.5) / n) for n in (200, 1_000))
-    X = np.r_[own, rival_mean + rival_deviation * rest][:, None]
+    X = np.r_[own, other_mean + other_deviation * rest][:, None]
     return 7 + sign * 3 * X, np.repeat([1, 0], [200, 1_000])
 
 
@@ -35,7 +35,7 @@ def case(z, boundary, crowded):
 
 @pytest.mark.parametrize("sign", [1, -1], ids=["right", "mirrored"])
 @pytest.mark.parametrize(
-    ("variant", "rival", "expected"),
+    ("variant", "other", "expected"),
     [
         *((variant, (-6, 1), {"A"}) for variant in ("robust", "paper")),
         *((variant, (-3.3, 1), {"B1", "B2", "B3"}) for variant in ("robust", "paper")),
@@ -44,18 +44,18 @@ def case(z, boundary, crowded):
         *((variant, (-2, 4), {"D"}) for variant in ("robust", "paper")),
     ],
 )
-def test_each_row_of_the_overlap_rule(variant, rival, expected, sign):
-    X, y = two_normals(*rival, sign)
+def test_each_row_of_the_overlap_rule(variant, other, expected, sign):
+    X, y = two_normals(*other, sign)
     sampler = MCSGMM(variant=variant, n_components=1, smoothing=0, random_state=0, **PLAIN)
     new, (parent, partner, step) = sampler.fit(X, y).sample(N)[0][:, 0], sampler.provenance(N)
     found = sampler.report_.to_dict()["classes"][1]
-    mean, deviation, rival_mean, rival_deviation = found["gaussians"][0]
+    mean, deviation, other_mean, other_deviation = found["gaussians"][0]
     if variant == "robust":
-        fitted = [7, 3, 7 + sign * 3 * rival[0], 3 * rival[1]]
+        fitted = [7, 3, 7 + sign * 3 * other[0], 3 * other[1]]
         assert_allclose(found["gaussians"][0], fitted, rtol=0.01)
     x = X[:, 0]
     z = sign * (x[:200] - mean) / deviation
-    boundary = (sign * (rival_mean - mean) + 2 * rival_deviation) / deviation
+    boundary = (sign * (other_mean - mean) + 2 * other_deviation) / deviation
     cases = [case(score, boundary, (z <= boundary).mean() > 0.2) for score in z]
     assert {name for name, _ in cases} == expected
     assert {found["categories"][0]} == {name.split()[-1][0] for name in expected}

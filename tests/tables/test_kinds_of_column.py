@@ -252,9 +252,9 @@ def test_carry(make, library, rng):
 def test_nan_and_null_stay_apart(make, container, rng):
     state = rng.integers(0, 4, N)
     values = [(None, np.nan, *rng.normal(size=2))[at] for at in state]
-    X = container({"x": rng.normal(size=N), "gappy": values})
+    X = container({"x": rng.normal(size=N), "nullable": values})
     X_new = (sampler := make()).fit(X, Y).sample()[0]
-    new, inherited = pl.DataFrame(X_new)["gappy"], state[sampler.provenance().parent]
+    new, inherited = pl.DataFrame(X_new)["nullable"], state[sampler.provenance().parent]
     assert new.is_null().to_list() == (inherited == 0).tolist()
     assert new.is_nan().fill_null(False).to_list() == (inherited == 1).tolist()
 

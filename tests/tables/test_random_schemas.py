@@ -13,7 +13,7 @@ from tests.tables.shared import CONTAINERS, cells, labels, resample, with_missin
 
 pytestmark = pytest.mark.filterwarnings("ignore:The class .* copies")
 
-#: How to make n values, their dtype, and the dtype that also holds gaps.
+#: How to make n values, their dtype, and the dtype that also holds missing cells.
 NUMBERS = [
     (lambda rng, n: rng.normal(size=n), "float64", "float64"),
     (lambda rng, n: rng.standard_cauchy(n), "float32", "Float32"),
@@ -38,12 +38,12 @@ OTHERS = [
 def tables(draw, kinds):
     rng, n_rows = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(7, 150))
     columns = {}
-    for at, (make, plain, gappy) in enumerate(
+    for at, (make, plain, nullable) in enumerate(
         draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=11))
     ):
         values = pd.Series(make(rng, n_rows)).astype(plain)
-        if gappy != "int64" and (share := draw(st.sampled_from([0, 0, 0.2, 0.9]))):
-            values = pd.Series(with_missing(values, gappy, share, seed=at))
+        if nullable != "int64" and (share := draw(st.sampled_from([0, 0, 0.2, 0.9]))):
+            values = pd.Series(with_missing(values, nullable, share, seed=at))
         columns[f"c{at}"] = values
     y = labels(n_rows, draw(st.integers(1, n_rows // 3)))
     y[-2:] = draw(st.sampled_from([0, 2]))

@@ -94,9 +94,9 @@ class Reader(ABC):
     def batches(
         self, columns: Sequence[str] | None = None, n_rows: int | None = None
     ) -> Iterator[pa.Table]:
-        """Batches of `n_rows` rows, or else of a size that suits, none of them empty."""
+        """These columns, or else all, `rebatched`."""
         with self.files.watched():
-            yield from _rebatched(self._read(columns) if columns else self._read_all(), n_rows)
+            yield from rebatched(self._read(columns) if columns else self._read_all(), n_rows)
 
     def _read_all(self) -> Iterator[pa.Table]:
         if self._kept is not None:
@@ -113,7 +113,8 @@ class Reader(ABC):
         self._kept = pieces if self._fits else None
 
 
-def _rebatched(pieces: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.Table]:
+def rebatched(pieces: Iterable[pa.Table], n_rows: int | None) -> Iterator[pa.Table]:
+    """The same rows in batches of `n_rows`, or else of a size that suits, none of them empty."""
     waiting, count = [], 0
     for piece in filter(len, pieces):
         waiting.append(piece)

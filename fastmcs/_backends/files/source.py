@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastmcs._backends.files.labels import merged_spellings, respelled
-from fastmcs._backends.files.reader import Reader
+from fastmcs._backends.files.reader import Reader, rebatched
 from fastmcs._backends.frames import PROVENANCE, Layout, Starts, add_counts
 from fastmcs._engine.passes import Pass
 from fastmcs._engine.resampling import keeps_of
@@ -100,8 +100,9 @@ class FileSource(Source):
         """Write the kept rows, then the synthetic ones, group after group."""
         if not (only_synthetic or self._has_written):
             keeps = {group: keeps_of(own) for group, own in steps.items()}
-            for batch, starts in self._batches("write"):
-                write(self._layout.real_rows(keeps, batch, starts))
+            kept = (self._layout.real_rows(keeps, *each) for each in self._batches("write"))
+            for batch in rebatched(kept, self._batch_rows):
+                write(batch)
         total = sum(step.n_added for own in steps.values() for step in own)
         with progress(self._verbose and total > 0, "draw", total, "rows") as advance:
             for own in steps.values():

@@ -1,6 +1,7 @@
 from . import dask as dask
 from . import metrics as metrics
 from . import plot as plot
+from .classifiers.ensemble import ResampledEnsemble as ResampledEnsemble
 from .classifiers.prior import correct_prior as correct_prior
 from .classifiers.rbf.kmeans_wlse import KMeansWLSEClassifier as KMeansWLSEClassifier
 from .classifiers.rbf.loo_auc import LOOAUCClassifier as LOOAUCClassifier

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import click
 
-from reproduce import mcs_gmm, pdfos, wide
+from reproduce import ensemble, mcs_gmm, pdfos, wide
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 TABLES = {
     "mcs-gmm": mcs_gmm.run,
     "pdfos": pdfos.run,
     "tuning": wide.run_tuning,
+    "ensemble": ensemble.run,
     "held-out": wide.run_held_out,
 }
 #: Experiments that print for themselves.

@@ -26,3 +26,11 @@ def figures(values, digits=3, sign=""):
 def markdown(header, rows):
     """A Markdown table of cells that are already text."""
     return tabulate(rows, header, tablefmt="github", disable_numparse=True)
+
+
+def interval(leads, families):
+    """The 95% bootstrap interval of the mean over sets, drawing whole families."""
+    sizes = np.array([len(family) for family in families])
+    sums = np.add.reduceat(leads, sizes.cumsum() - sizes)
+    drawn = np.random.default_rng(0).integers(len(sizes), size=(10_000, len(sizes)))
+    return np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975])

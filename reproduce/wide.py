@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fastmcs import MCSGMM, PDFOS, compare
 from fastmcs.evaluation.scoring import METRICS
 from reproduce import datasets, tables
-from reproduce.common import figures, markdown
+from reproduce.common import figures, interval, markdown
 
 MEASURES = ("g_mean", "f1", "roc_auc", "average_precision")
 TITLES = [METRICS[measure] for measure in MEASURES]
@@ -85,25 +85,17 @@ def study(families):
     )
 
 
-def _interval(leads, families):
-    """The 95% bootstrap interval of the mean over sets, drawing whole families."""
-    sizes = np.array([len(family) for family in families])
-    sums = np.add.reduceat(leads, sizes.cumsum() - sizes)
-    drawn = np.random.default_rng(0).integers(len(sizes), size=(10_000, len(sizes)))
-    return np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975])
-
-
 def _leads(scores, methods, families):
     rows = []
-    for rival in ("SMOTE", "SMOTE, standardised", "class weights", "no resampling"):
-        leads = (scores[:, :, methods.index("MCS-GMM")] - scores[:, :, methods.index(rival)]).mean(
+    for other in ("SMOTE", "SMOTE, standardised", "class weights", "no resampling"):
+        leads = (scores[:, :, methods.index("MCS-GMM")] - scores[:, :, methods.index(other)]).mean(
             1
         )
         overall = leads.mean(axis=1)
-        low, high = _interval(overall, families)
+        low, high = interval(overall, families)
         rows.append(
             [
-                rival,
+                other,
                 *(figures(lead, sign="+") for lead in leads.mean(axis=0)),
                 f"{overall.mean():+.3f} ({low:+.3f} to {high:+.3f})",
                 f"{(overall > 0).sum()} of {len(overall)}",

@@ -1,7 +1,8 @@
-"""The RBF classifiers."""
+"""The RBF classifiers, and the resampled ensemble."""
 
 import functools
 
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -91,7 +92,7 @@ predict = Race(
 class Predict(predict.suite()): ...
 
 
-class Rivals:
+class Simpler:
     """The classifiers that need no resampling."""
 
     params = ("LOOAUCClassifier", "KMeansWLSEClassifier")
@@ -126,3 +127,35 @@ class System:
 
     def track_balanced_accuracy(self):
         return balanced_accuracy_score(self.y_test, self.model.predict(self.X_test))
+
+
+def boosting(name):
+    if name == "lightgbm":
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(verbose=-1)
+    return HistGradientBoostingClassifier()
+
+
+def fit_ensemble(X, y, name):
+    return fastmcs.ResampledEnsemble(boosting(name) if name == "lightgbm" else None).fit(X, y)
+
+
+def smote_and_one_fit(X, y, name):
+    from imblearn.over_sampling import SMOTE
+
+    return boosting(name).fit(*SMOTE().fit_resample(X, y))
+
+
+class Ensemble(
+    Race(
+        "ResampledEnsemble",
+        fit_ensemble,
+        {"imbalanced-learn SMOTE and one fit": smote_and_one_fit},
+        (1 / 1.5, 1 / 1.5),
+        load=lambda workload, name: (*workloads.load(workload), name),
+        workloads=("fraud", "large"),
+        dtypes=("default", "lightgbm"),
+    ).suite()
+):
+    """The second axis is the estimator."""

@@ -13,12 +13,10 @@ from fastmcs._engine.resampling import Keep, Resampling, kept_chunk, survivors
 from fastmcs._engine.source import Group, call_for
 from fastmcs._engine.strategy import sorted_counts
 from fastmcs._tables import as_labels
-from fastmcs._tables.labels import Labels, check_class_count, factorized, missing_value
+from fastmcs._tables.labels import Labels, check_class_count, group_codes
 from fastmcs._tables.library import Library
-from fastmcs._tables.objects import is_missing
 from fastmcs._tables.schema import check_column
 from fastmcs._tables.table import Table
-from fastmcs_kernels.runtime.jit import Array
 
 MAX_GROUPS = 10_000
 PROVENANCE = "synthetic", "parent_row"
@@ -51,18 +49,6 @@ def check_columns(names: list[Any], target: Any, groups: Any, provenance: bool =
         raise ValueError(f"{target!r} is the target, so it cannot also give the groups.")
     if provenance and (taken := [name for name in PROVENANCE if name in names]):
         raise ValueError(f"Provenance adds a column {taken[0]!r}, but the source has one.")
-
-
-def group_codes(
-    library: Library, column: Any, name: Any, first_row: int
-) -> tuple[Array, list[Any]]:
-    """Each row's position among the values of a column of groups, none of which is missing."""
-    codes, values = factorized(library, library.columns(column)[0])
-    if missing := [code for code, value in enumerate(values) if is_missing(value)]:
-        raise missing_value(
-            f"The column {name!r}", first_row + int(np.isin(codes, missing).argmax())
-        )
-    return codes, values
 
 
 @dataclass

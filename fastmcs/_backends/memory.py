@@ -7,6 +7,7 @@ from fastmcs._engine.drawing import allocate
 from fastmcs._engine.passes import Chunk, Pass
 from fastmcs._engine.resampling import Resampling
 from fastmcs._engine.source import Group, Source
+from fastmcs._engine.strategy import chosen_classes, sorted_counts
 from fastmcs._engine.survey import survey
 from fastmcs._tables import as_labels, as_table
 from fastmcs._tables.roles import Columns, Declarations
@@ -79,6 +80,9 @@ def find_columns(
     """The columns' roles, after every check that a sampler makes of its input."""
     source = Memory(X, y)
     declared = Declarations.parse(source.schema, categorical_features, passthrough, None)
-    found = source.run({None: survey(declared, sum(source.counts[None].values()), [])})[None]
+    counts = sorted_counts(source.counts[None])
+    # Text IDs are judged on the rows that an oversampler would hold.
+    rare = chosen_classes("not majority", counts)
+    found = source.run({None: survey(declared, sum(counts.values()), rare)})[None]
     columns: Columns = found.columns
     return columns

@@ -96,17 +96,18 @@ def _values(columns: Columns, names: list[Any]) -> dict[str, dict[Any, Any]]:
     return found
 
 
-def _step(sampler: str, resampling: Resampling) -> dict[str, Any]:
-    content = {
+def _step(sampler: str, resampling: Resampling, brief: bool) -> dict[str, Any]:
+    content: dict[str, Any] = {
         "sampler": sampler,
         "seed": resampling.seed,
         "counts_before": resampling.counts,
         "counts_after": resampling.counts_after,
     }
-    numeric, plans = [], resampling.plans
+    numeric, plans = [], None if brief else resampling.plans
     if columns := resampling.columns:
         numeric = [columns.schema.names[at] for at in columns.schema.numeric]
-        content |= {"roles": columns.role_names, **_values(columns, numeric)}
+        values = {"levels": {}, "sentinels": {}} if brief else _values(columns, numeric)
+        content |= {"roles": columns.role_names, **values}
     classes = {c: _describe(plans, p, numeric) for c, p in plans.by_class.items()} if plans else {}
     return content | {"classes": classes}
 
@@ -114,9 +115,14 @@ def _step(sampler: str, resampling: Resampling) -> dict[str, Any]:
 class Report:
     """Counts, column roles, findings, and how close the new rows are. Print it, or `to_dict`."""
 
-    def __init__(self, names: Sequence[str], steps: Sequence[Resampling]) -> None:
-        """`names` are those of the sampler, then for a chain those of its `steps`."""
-        parts = list(map(_step, names[1:] or names, steps))
+    def __init__(
+        self, names: Sequence[str], steps: Sequence[Resampling], brief: bool = False
+    ) -> None:
+        """`names` are those of the sampler, then for a chain those of its `steps`.
+
+        A `brief` report has only the counts and the roles.
+        """
+        parts = [_step(*pair, brief) for pair in zip(names[1:] or names, steps, strict=False)]
         content = parts[0]
         if names[1:]:
             seeds = {step.seed for step in steps} - {None}

@@ -109,16 +109,16 @@ def summarise(report: dict[str, Any]) -> str:
     """The printed form of a report's `to_dict`."""
     lines = [report["sampler"] + f", seed {report['seed']}" * (report["seed"] is not None)]
     if "roles" in report:
-        levels = report["levels"]
+        levels, before = report["levels"], report["counts_before"]
+        draws = any(report["counts_after"][label] > count for label, count in before.items())
         about_columns = [
-            *_grouped(report["roles"], _ROLES if report["classes"] else _ROLES_IN_DISTANCES),
-            *[f"Take only the few values seen: {listed(levels)}"]
-            * bool(levels and report["classes"]),
+            *_grouped(report["roles"], _ROLES if draws else _ROLES_IN_DISTANCES),
+            *[f"Take only the few values seen: {listed(levels)}"] * bool(levels and draws),
             *_with_values("Codes far from the other values, taken as missing", report["sentinels"]),
         ]
         lines += ["Columns", *(f"  {line}" for line in about_columns)]
-    for label, before in report["counts_before"].items():
-        lines.append(f"Class {label!r}: {before:,} -> {report['counts_after'][label]:,} rows")
+    for label, count in report["counts_before"].items():
+        lines.append(f"Class {label!r}: {count:,} -> {report['counts_after'][label]:,} rows")
         if label in report["classes"]:
             lines += [f"  {line}" for line in _class_lines(report["classes"][label])]
     lines += [textwrap.indent(summarise(step), "  ") for step in report.get("steps", ())]

@@ -56,7 +56,7 @@ def _one_hot(array: Array) -> Array:
     return np.asarray(ones.argmax(axis=1)) if array.size else np.empty(0, np.int64)
 
 
-def factorized(library: Library, column: Any) -> tuple[Array, list[Hashable]]:
+def _factorized(library: Library, column: Any) -> tuple[Array, list[Hashable]]:
     """Codes and their labels, each of which is listed once."""
     try:
         codes, values = library.factorize(column)
@@ -66,6 +66,18 @@ def factorized(library: Library, column: Any) -> tuple[Array, list[Hashable]]:
     if len(once) < len(values):
         codes = np.array([once[label] for label in values])[codes]
     return codes, list(once)
+
+
+def group_codes(
+    library: Library, column: Any, name: Any, first_row: int
+) -> tuple[Array, list[Any]]:
+    """Each row's position among the values of a column of groups, none of which is missing."""
+    codes, values = _factorized(library, library.columns(column)[0])
+    if missing := [code for code, value in enumerate(values) if is_missing(value)]:
+        raise missing_value(
+            f"The column {name!r}", first_row + int(np.isin(codes, missing).argmax())
+        )
+    return codes, values
 
 
 class Labels(Rows):
@@ -83,12 +95,12 @@ class Labels(Rows):
             return _one_hot(np.array(ones).T), None
         (column,) = columns
         if isinstance(column, np.ndarray):
-            return factorized(library, column) if column.dtype.kind in "OT" else (column, None)
+            return _factorized(library, column) if column.dtype.kind in "OT" else (column, None)
         if isinstance(dtype := library.type_of(column, "y"), np.dtype):
             values = library.numbers(column)
             if values.dtype == dtype:
                 return values, None
-        return factorized(library, column)
+        return _factorized(library, column)
 
     def counts(self, first_row: int = 0) -> dict[Any, int]:
         """The rows of each class. An error counts rows from `first_row`."""

@@ -4,8 +4,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn import get_config
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
@@ -81,12 +79,3 @@ def encode_classes(labels: Array) -> tuple[Array, Array]:
             f"A classifier needs two classes, but y has one class: {classes.tolist()}."
         )
     return classes, codes
-
-
-def weight_parameter(estimator: Any) -> tuple[Any, str]:
-    """The estimator that gets the rows' weights, and the name under which `fit` takes them."""
-    if not isinstance(estimator, Pipeline):
-        return estimator, "sample_weight"
-    name, step = estimator.steps[-1]
-    last, parameter = weight_parameter(step)
-    return last, parameter if get_config()["enable_metadata_routing"] else f"{name}__{parameter}"

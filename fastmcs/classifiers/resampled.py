@@ -1,22 +1,27 @@
 """A classifier that resamples its training rows, and gives probabilities true to the real ones."""
 
-import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import clone
 from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fastmcs._tables import take_rows
-from fastmcs._utils.parameters import check_choice, check_weights
-from fastmcs.classifiers.calibration import fit_calibrator, raw_scores
-from fastmcs.classifiers.inputs import class_labels, encode_classes, weight_parameter
+from fastmcs._utils.parameters import RandomStateLike, check_choice, check_integer, resolve_seed
+from fastmcs.classifiers.calibration import Isotonic, Softmax, raw_scores
+from fastmcs.classifiers.fitting import train
+from fastmcs.classifiers.folds import stratified_folds
+from fastmcs.classifiers.inputs import encode_classes
 from fastmcs.classifiers.prior import correct_prior
+from fastmcs.classifiers.routing import last_step, requests_of, takes_weights
+from fastmcs.classifiers.training import TrainingRows, resample_rows
+from fastmcs.classifiers.wrapper import Wrapper, without_rows
 from fastmcs_kernels.runtime.jit import Array
 
 _OUT_OF_FOLD = ("sigmoid", "isotonic")
@@ -26,26 +31,13 @@ class _TooFewRows(Exception):
     """The rows cannot be split into folds that each train a model."""
 
 
-def _resample(sampler: Any, X: Any, y: Array, weights: Array | None) -> tuple[Any, Array, Any]:
-    """Fit `sampler`, and give the resampled rows, labels and weights."""
-    X, y = sampler.fit_resample(X, y)
-    if weights is None:
-        return X, y, None
-    if hasattr(sampler, "carry"):
-        return X, y, sampler.carry(weights)
-    if hasattr(sampler, "sample_indices_"):
-        return X, y, weights[sampler.sample_indices_]
-    raise TypeError(
-        f"sample_weight cannot be carried through {type(sampler).__name__}, which does not say "
-        "where its rows come from (it has neither carry nor sample_indices_). "
-        "Use one of fastmcs's samplers."
-    )
-
-
-def _sampler_for_fold(sampler: Any, y: Array, y_fold: Array) -> Any:
-    """A clone of `sampler` whose target counts, if it has any, shrink with the fold's."""
+def _scaled(sampler: Any, y: Array, y_part: Array) -> Any:
+    """A clone of `sampler` whose target counts, if it has any, shrink with a part of the rows."""
     scaled = {
-        name: {c: round(n * np.sum(y_fold == c) / np.sum(y == c)) for c, n in targets.items()}
+        name: {
+            c: round(n * np.sum(y_part == c) / np.sum(y == c)) if c in y else n
+            for c, n in targets.items()
+        }
         for name, targets in sampler.get_params().items()
         if name.endswith("sampling_strategy") and isinstance(targets, Mapping)
     }
@@ -61,7 +53,8 @@ def _gives_probabilities(model: "ResampledClassifier") -> bool:
     return calibrated or _estimator_has(model, "predict_proba")
 
 
-class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class ResampledClassifier(Wrapper):
     """Resample in `fit` only, then train any classifier.
 
     No synthetic row reaches a test fold, so this is safe in `cross_validate` and `GridSearchCV`.
@@ -70,10 +63,12 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    sampler : object with `fit_resample`
-        One of fastmcs's or imbalanced-learn's. It gets `X` as it was passed.
+    sampler : object with `fit_resample`, or None
+        One of fastmcs's or imbalanced-learn's. It gets `X` as it was passed. `None` does not
+        resample, as a baseline in a grid.
     estimator : classifier
-        Any scikit-learn classifier or `Pipeline`. It gets what the sampler returns.
+        Any scikit-learn classifier or `Pipeline`. It gets what the sampler returns. Histogram
+        boosting stops early on real rows that are held out before resampling.
     calibration : {"sigmoid", "isotonic", "prior"} or None, default="sigmoid"
         "sigmoid" and "isotonic" calibrate on out-of-fold scores of real rows, which costs one
         more fit per fold. For several classes "sigmoid" is a softmax.
@@ -81,16 +76,20 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         it is also used, with a warning, where the rows are too few for folds. None leaves the
         estimator's probabilities as they are.
     cv : int, splitter or iterable of splits, default=5
-        The calibration folds. An int is that many stratified folds, unshuffled.
+        The calibration folds. An int is that many shuffled, stratified folds.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds those folds, and the rows held out for early stopping.
 
     Attributes
     ----------
-    sampler_, estimator_
-        The clones that were fitted on all rows.
+    estimator_
+        The clone that was fitted on all rows.
+    sampler_
+        Its sampler, without any row. `report_` gives the counts and the columns' roles.
     calibration_ : str or None
         The calibration that was used.
     classes_ : ndarray of shape (n_classes,)
-    n_features_in_, feature_names_in_
+    n_features_in_, feature_names_in_, coef_, feature_importances_
         Those of `estimator_`.
 
     Examples
@@ -104,15 +103,19 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     0.04 0.04
     """
 
-    def __init__(
-        self, sampler: Any, estimator: Any, *, calibration: str | None = "sigmoid", cv: Any = 5
-    ) -> None:
-        self.sampler = sampler
-        self.estimator = estimator
-        self.calibration = calibration
-        self.cv = cv
+    sampler: Any
+    estimator: Any
+    _: KW_ONLY
+    calibration: str | None = "sigmoid"
+    cv: Any = 5
+    random_state: RandomStateLike = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def _parts(self) -> list[Any]:
+        return [self.sampler, self.estimator]
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **parameters: Any
+    ) -> Self:
         """Resample, train and calibrate.
 
         Parameters
@@ -123,78 +126,88 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight : array-like of shape (n_samples,), default=None
             A synthetic row takes its parent's. In a `Pipeline` they go to the last step.
         groups : array-like of shape (n_samples,), default=None
-            For a `cv` that keeps groups together.
+            Rows of one group stay together in the calibration folds, and in early stopping.
+        **parameters
+            For the estimator's `fit`, such as `eval_set`. One with an entry for each row follows
+            the rows, as the weights do.
 
         Returns
         -------
         self
         """
         check_choice("calibration", self.calibration, (*_OUT_OF_FOLD, "prior", None))
-        if not hasattr(self.sampler, "fit_resample"):
+        if not (self.sampler is None or hasattr(self.sampler, "fit_resample")):
             raise TypeError(f"sampler must have a fit_resample method, got {self.sampler!r}.")
-        if not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
-            raise TypeError(f"estimator must be a classifier, got {self.estimator!r}.")
-        y = class_labels(X, y)
-        weights = None if sample_weight is None else check_weights(sample_weight, len(y))
+        rows, parameters = self._rows(X, y, sample_weight, groups, parameters)
+        last, seed = last_step(self.estimator)[1], resolve_seed(self.random_state)
+        declined = requests_of(last).get("sample_weight") is False
+        if not (rows.weights is None or declined or takes_weights(last)):
+            raise TypeError(f"sample_weight was given, but {type(last).__name__} takes none.")
+        self.classes_, codes = encode_classes(rows.y)
+        before = after = np.bincount(codes, rows.weights)
+        self.sampler_ = None
 
-        self.sampler_ = clone(self.sampler)
-        X_new, y_new, weights_new = _resample(self.sampler_, X, y, weights)
-        self.classes_, codes = encode_classes(y)
-        self.estimator_ = self._train(X_new, y_new, weights_new)
-        del X_new
+        def fit_on(part: TrainingRows) -> Any:
+            return train(
+                self.estimator, part, None if self.sampler is None else resample, parameters, seed
+            )
 
-        self.calibration_ = self.calibration
+        def resample(part: TrainingRows) -> TrainingRows:
+            nonlocal after
+            sampler = _scaled(self.sampler, rows.y, part.y)
+            part = resample_rows(sampler, part)
+            self.sampler_ = without_rows(sampler)
+            weights = None if declined else part.weights
+            after = np.bincount(self.classes_.searchsorted(part.y), weights, len(before))
+            return part
+
+        # The folds come first, so that callbacks and `sampler_` end on the model that is kept.
+        self.calibration_, reason = self.calibration, None
         if self.calibration in _OUT_OF_FOLD:
             try:
-                tested, scores = self._score_folds(X, y, codes, weights, groups)
-            except _TooFewRows as reason:
-                self._fall_back(reason)
-            else:
-                tested_weights = None if weights is None else weights[tested]
-                method = str(self.calibration)
-                self._calibrator = fit_calibrator(scores, codes[tested], tested_weights, method)
-        if self.calibration_ == "prior":
-            self._totals = (
-                np.bincount(codes, weights),
-                np.bincount(np.searchsorted(self.classes_, y_new), weights_new),
-            )
+                self._calibrate(rows, codes, groups, seed, fit_on)
+            except _TooFewRows as error:
+                reason = str(error)
+        self.estimator_ = fit_on(rows)
+        self._totals = before, after
+        if reason:
+            self._fall_back(reason)
         return self
 
-    def _train(self, X: Any, y: Array, weights: Array | None) -> Any:
-        if weights is None:
-            return clone(self.estimator).fit(X, y)
-        last, name = weight_parameter(self.estimator)
-        parameters = inspect.signature(last.fit).parameters.values()
-        if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-            raise TypeError(f"sample_weight was given, but {type(last).__name__} takes none.")
-        return clone(self.estimator).fit(X, y, **{name: weights})
-
-    def _score_folds(
-        self, X: Any, y: Array, codes: Array, weights: Array | None, groups: Any
-    ) -> tuple[Array, Array]:
-        """The rows that the folds test, and their scores from models that never saw them."""
-        splitter, counts = check_cv(self.cv, codes, classifier=True), np.bincount(codes)
-        n_folds = splitter.get_n_splits(X, codes, groups)
-        if counts.min() < min(n_folds, 5) or (isinstance(self.cv, int) and counts.min() < n_folds):
+    def _calibrate(
+        self, rows: TrainingRows, codes: Array, groups: Any, seed: int, fit_on: Callable[..., Any]
+    ) -> None:
+        """Fit the calibrator on real rows' scores from models that never saw them."""
+        counts, counted = np.bincount(codes), isinstance(self.cv, Integral)
+        splitter = check_cv(
+            check_integer("cv", self.cv, least=2) if counted else self.cv, codes, classifier=True
+        )
+        n_folds = splitter.get_n_splits(rows.X, codes, groups)
+        if counts.min() < (n_folds if counted else min(n_folds, 5)):
             rarest = self.classes_.tolist()[counts.argmin()]
             raise _TooFewRows(f"class {rarest!r} has {counts.min()} rows for {n_folds} folds")
-        tested, scores = [], []
-        for train, test in splitter.split(X, codes, groups):
-            if len(np.unique(codes[train])) < len(counts):
+        if counted or self.cv is None:
+            folds = stratified_folds(codes, n_folds, rows.groups, seed)
+        else:
+            folds = splitter.split(rows.X, codes, groups)
+        everyone, tested, scores = np.arange(len(codes)), [], []
+        for training, test in ((everyone[a], everyone[b]) for a, b in folds if len(b)):
+            if len(np.unique(codes[training])) < len(counts):
                 raise _TooFewRows("a fold's training rows lack a class")
-            sampler = _sampler_for_fold(self.sampler, y, y[train])
-            fold_weights = None if weights is None else weights[train]
             try:
-                resampled = _resample(sampler, take_rows(X, train), y[train], fold_weights)
-            except ValueError as error:  # It took all the rows, so these are too few.
-                raise _TooFewRows(f"the sampler refused a fold: {error}") from error
-            scores.append(raw_scores(self._train(*resampled), take_rows(X, test)))
-            tested.append(np.arange(len(y))[test])
-        if len(np.unique(codes[np.concatenate(tested)])) < len(counts):
+                model = fit_on(rows.take(training))
+            except ValueError as error:  # If all the rows fail too, that error is raised.
+                raise _TooFewRows(f"a fold was refused: {error}") from error
+            scores.append(raw_scores(model, take_rows(rows.X, test)))
+            tested.append(test)
+        at = np.concatenate(tested)
+        if len(np.unique(codes[at])) < len(counts):
             raise _TooFewRows("no fold tests one of the classes")
-        return np.concatenate(tested), np.concatenate(scores)
+        fit = Softmax.fit if self.calibration == "sigmoid" else Isotonic
+        weights = None if rows.weights is None else rows.weights[at]
+        self._calibrator = fit(np.concatenate(scores), codes[at], weights)
 
-    def _fall_back(self, reason: Exception) -> None:
+    def _fall_back(self, reason: str) -> None:
         self.calibration_ = "prior"
         outcome = (
             'Using calibration="prior".'
@@ -238,10 +251,12 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """The names of the columns seen in `fit`."""
         return np.asarray(self.estimator_.feature_names_in_)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        parts = [p for p in (self.sampler, self.estimator) if hasattr(p, "__sklearn_tags__")]
-        inputs = [get_tags(part).input_tags for part in parts]
-        tags.input_tags.allow_nan = all(part.allow_nan for part in inputs)
-        tags.input_tags.sparse = all(part.sparse for part in inputs)
-        return tags
+    @property
+    def coef_(self) -> Array:
+        """The estimator's coefficients."""
+        return np.asarray(self.estimator_.coef_)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The estimator's importances."""
+        return np.asarray(self.estimator_.feature_importances_)

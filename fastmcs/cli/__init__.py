@@ -91,7 +91,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 _TARGET = click.option("--target", metavar="COLUMN", required=True, help="The column of labels.")
-_METHOD = click.Choice(list(METHODS), case_sensitive=False)
+_ENSEMBLE = "ensemble"
 
 
 @click.group(
@@ -115,7 +115,7 @@ def main() -> None:
 @_TARGET
 @click.option(
     "--method",
-    type=_METHOD,
+    type=click.Choice(list(METHODS), case_sensitive=False),
     multiple=True,
     default=["mcs-gmm"],
     show_default=True,
@@ -171,18 +171,19 @@ def resample(
 @_TARGET
 @click.option(
     "--method",
-    type=_METHOD,
+    type=click.Choice([*METHODS, _ENSEMBLE], case_sensitive=False),
     multiple=True,
-    default=["mcs-gmm", "pdfos", "smote"],
+    default=["mcs-gmm", "pdfos", "smote", "random-over", "random-under", _ENSEMBLE],
     show_default=True,
     help="Repeatable.",
 )
 @click.option(
     "--metric",
-    type=click.Choice(["g_mean", "f1", "roc_auc", "average_precision", "brier"]),
+    metavar="NAME",
     default="g_mean",
     show_default=True,
-    help="What the methods are ranked by.",
+    help="What the methods are ranked by: g_mean, f1, roc_auc, average_precision, brier, or the "
+    "name of a scikit-learn scorer.",
 )
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True)
 @click.option("--groups", metavar="COLUMN", help="Keep the rows of each value in one fold.")
@@ -220,14 +221,18 @@ def compare(
     require("pyarrow", "files")
     from fastmcs.cli.comparing import compare_file
 
-    methods = list(dict.fromkeys(method))
+    methods = [name for name in dict.fromkeys(method) if name != _ENSEMBLE]
     ratios = ratio * len(methods) if len(ratio) == 1 else ratio
-    samplers = make_samplers(methods, ratios, (), categorical, passthrough)
+    samplers = make_samplers(methods, ratios, (), (), ())
+    if _ENSEMBLE in method:
+        samplers.append(fastmcs.ResampledEnsemble())
     result = compare_file(
         Path(source),
         target,
         samplers,
         groups=groups,
+        categorical=[*categorical] or "auto",
+        passthrough=[*passthrough],
         plot=None if plot is None else Path(plot),
         overwrite=overwrite,
         similar_labels=similar_labels,

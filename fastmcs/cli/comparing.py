@@ -11,10 +11,11 @@ from fastmcs._backends.files.destination import check_outputs, staged
 from fastmcs._backends.files.opening import open_reader
 from fastmcs._backends.files.options import CsvOptions
 from fastmcs._backends.files.reader import Files
-from fastmcs._backends.frames import check_columns, group_codes
+from fastmcs._backends.frames import check_columns
 from fastmcs._engine.strategy import sorted_counts
 from fastmcs._tables import as_labels
 from fastmcs._tables.arrow import ARROW
+from fastmcs._tables.labels import group_codes
 from fastmcs._utils.extras import require
 from fastmcs.samplers.base import Sampler
 
@@ -22,16 +23,18 @@ from fastmcs.samplers.base import Sampler
 def compare_file(
     path: Path,
     target: str,
-    samplers: list[Sampler],
+    samplers: list[Any],
     *,
     groups: str | None,
+    categorical: Any,
+    passthrough: Any,
     plot: Path | None,
     overwrite: bool,
     similar_labels: str,
     csv: dict[str, Any],
     **settings: Any,
 ) -> Any:
-    """Read a source as `resample_file` does, and compare samplers that agree on its columns."""
+    """Read a source as `resample_file` does, and compare samplers on it."""
     files, outputs = Files(path), [] if plot is None else [plot]
     check_outputs(outputs, files, overwrite)
     if plot is not None:
@@ -40,7 +43,6 @@ def compare_file(
         formats, suffix = figure.canvas.get_supported_filetypes(), plot.suffix[1:].lower()
         if suffix not in formats:
             raise ValueError(f"The plot {str(plot)!r} must end in one of .{', .'.join(formats)}.")
-    categorical, passthrough = samplers[0].categorical_features, samplers[0].passthrough
     declared = [(categorical, passthrough)]
     reader = open_reader(files, CsvOptions(**csv), target, groups, declared, settings["verbose"])
     check_columns(reader.schema.names, target, groups)
@@ -52,8 +54,8 @@ def compare_file(
     merged = labels.merged_spellings(reader, target, counts, similar_labels)
     passthrough = [*(passthrough or ()), *(name for name in reader.copied if name not in keys)]
     for sampler in samplers:
-        sampler.passthrough = passthrough
-        sampler.sampling_strategy = labels.totals_by_label(sampler.sampling_strategy, counts)
+        if isinstance(sampler, Sampler):
+            sampler.sampling_strategy = labels.totals_by_label(sampler.sampling_strategy, counts)
     with staged(outputs, overwrite) as drafts:
         result = fastmcs.compare(
             table.drop_columns(keys),

@@ -8,6 +8,7 @@ import fastmcs
 from fastmcs._engine.search import Neighbors
 from fastmcs_kernels.runtime.cache import folders
 from fastmcs_kernels.runtime.jit import compile_serial_twins
+from fastmcs_kernels.survey.binning import snap
 from fastmcs_kernels.survey.tally import TALLY_WIDTH, add_tallies
 
 
@@ -35,6 +36,7 @@ def warm_up() -> Path:
         fastmcs.GaussianMixture(2).fit(rows).predict_proba(rows)
     for name in ("PSOOFSClassifier", "LOOAUCClassifier", "KMeansWLSEClassifier"):
         getattr(fastmcs, name)().fit(X, y).predict_proba(X)
+    snap(np.zeros(1), np.zeros(1))
     compile_serial_twins()
     for folder in folders():
         if any(folder.glob("*.nbc")):

@@ -1,22 +1,23 @@
 """A data set under comparison, and its folds."""
 
 from dataclasses import dataclass
-from itertools import compress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_consistent_length
 
 from fastmcs._backends.memory import find_columns
 from fastmcs._engine.strategy import sorted_counts
 from fastmcs._tables import as_labels
-from fastmcs._tables.roles import Columns, Role
-from fastmcs._utils.parameters import check_integer
+from fastmcs._tables.roles import Columns, Declarations, Role
+from fastmcs._utils.parameters import check_integer, check_weights
+from fastmcs.classifiers.columns import AsMatrix, replaced
+from fastmcs.classifiers.folds import Fold, check_groups, stratified_folds
+from fastmcs.classifiers.training import TrainingRows
+from fastmcs.evaluation.duplicates import find_copies, on_one_side
 from fastmcs_kernels.runtime.jit import Array
-
-Fold = tuple[Array, Array]
 
 
 def label_codes(y: Any) -> tuple[list[Any], Array]:
@@ -26,40 +27,64 @@ def label_codes(y: Any) -> tuple[list[Any], Array]:
     return classes, labels.codes(classes)
 
 
-def stratified_folds(codes: Array, count: int, groups: Array | None, seed: int) -> list[Fold]:
-    """Shuffled folds with each class's share, and with no group on both sides."""
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    return list(splitter(count, shuffle=True, random_state=seed).split(codes, codes, groups))
-
-
 @dataclass(frozen=True)
 class Data:
     """Checked features and labels."""
 
-    X: Any
+    #: Their `groups` are the caller's, or else the sets of copies.
+    rows: TrainingRows
     classes: Array
     #: Each row's position in `classes`.
     codes: Array
+    #: As the caller gave them.
     groups: Array | None
-    #: The columns of all rows, which a fold's own values may not show; `None` if none is encoded.
+    #: As `find_copies` gives them.
+    copies: Array | None
+    #: The columns of all rows, which a fold's own values may not show, and what the caller declared
+    #: of them. `None` if `X` is no table, such as a list of texts.
     columns: Columns | None
+    declared: Declarations | None
 
     @classmethod
-    def read(cls, X: Any, y: Any, groups: Any, columns: dict[str, Any] | None) -> "Data":
-        """`columns` is what the caller declared of the columns, or `None` if none is encoded."""
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        weights: Any,
+        categorical: Any,
+        passthrough: Any,
+        encoded: bool,
+    ) -> "Data":
+        """`X` must be a table if it is to be `encoded`, or if any of its columns is declared."""
         classes, codes = label_codes(y)
-        found = None if columns is None else find_columns(X, y, **columns)
+        columns = declared = copies = None
+        try:
+            columns = find_columns(X, y, categorical, passthrough)
+        except (TypeError, ValueError):
+            if encoded or passthrough is not None or not isinstance(categorical, str | None):
+                raise
         check_consistent_length(X, codes)
-        if found and (found.roles > Role.CATEGORY).all():
-            raise ValueError(f"There is no column that a classifier can use: {found.role_names}.")
-        if groups is not None:
-            groups = np.asarray(groups)
-            if groups.shape != codes.shape:
+        if columns:
+            if encoded and (columns.roles > Role.CATEGORY).all():
                 raise ValueError(
-                    f"groups must have one entry for each of {len(codes):,} rows, "
-                    f"but has the shape {groups.shape}."
+                    f"There is no column that a classifier can use: {columns.role_names}."
                 )
-        return cls(X, np.array(classes), codes, groups, found)
+            declared = Declarations.parse(columns.schema, categorical, passthrough, None)
+            if (columns.roles <= Role.CATEGORY).any():
+                matrix = AsMatrix(columns.schema, columns.roles).fit_transform(X)
+                copies = find_copies(np.asarray(matrix))
+        together = copies if groups is None else check_groups(groups, len(codes))
+        weights = None if weights is None else check_weights(weights, len(codes))
+        rows = TrainingRows(X, np.array(classes)[codes], weights, together)
+        groups = None if groups is None else np.asarray(groups)
+        return cls(rows, np.array(classes), codes, groups, copies, columns, declared)
+
+    def hidden(self, X: Any) -> Any:
+        """Some rows, with nothing left of the IDs and the passthrough columns."""
+        roles = self.columns.roles if self.columns else ()
+        hidden = np.flatnonzero(np.isin(roles, (Role.ID, Role.PASSTHROUGH))).tolist()
+        return replaced(X, {at: np.zeros(len(X)) for at in hidden})
 
     @property
     def counts(self) -> dict[Any, int]:
@@ -67,41 +92,43 @@ class Data:
         return dict(zip(self.classes.tolist(), np.bincount(self.codes).tolist(), strict=True))
 
     @property
-    def left_out(self) -> dict[Any, str]:
-        """The columns that the classifiers do not see, with their roles."""
-        if self.columns is None:
-            return {}
-        return dict(compress(self.columns.role_names.items(), self.columns.roles > Role.CATEGORY))
+    def rarest(self) -> int:
+        """The code of the smallest class; the later one of two that are equal."""
+        return len(self.classes) - 1 - int(np.bincount(self.codes)[::-1].argmin())
 
     @property
     def scored(self) -> Array:
         """The codes that measures are averaged over: the rarer of two classes, or all."""
-        sizes = np.bincount(self.codes)
-        return np.array([int(sizes[1] <= sizes[0])]) if len(sizes) == 2 else np.arange(len(sizes))
+        return np.array([self.rarest]) if len(self.classes) == 2 else np.arange(len(self.classes))
 
     def folds(self, cv: Any, seed: int) -> list[Fold]:
         """The training and test rows of each fold, each side with every class."""
         if isinstance(cv, Integral):
             self._check_enough(check_integer("cv", cv, least=2))
-            folds = stratified_folds(self.codes, int(cv), self.groups, seed)
+            folds = stratified_folds(self.codes, int(cv), self.rows.groups, seed)
         elif cv is None:
             raise TypeError("cv must be a number of folds, a splitter or a list of splits.")
         else:
             splitter = check_cv(cv)
-            folds = list(splitter.split(self.X, self.classes[self.codes], self.groups))
+            folds = list(splitter.split(self.rows.X, self.rows.y, self.groups))
         if not folds:
             raise ValueError("cv yields no folds.")
         rows = np.arange(len(self.codes))
         folds = [(rows[train], rows[test]) for train, test in folds]
         for number, fold in enumerate(folds, start=1):
-            self._check_fold(fold, f"Fold {number} of {len(folds)}")
+            name = f"Fold {number} of {len(folds)}"
+            self._check_apart(fold, name)
+            if self.copies is not None:
+                folds[number - 1] = on_one_side(fold, self.copies)
+            self._check_classes(folds[number - 1], name)
         return folds
 
     def _check_enough(self, n_folds: int) -> None:
         for code, (label, count) in enumerate(self.counts.items()):
             unit = "row"
-            if self.groups is not None:
-                count, unit = len(np.unique(self.groups[self.codes == code])), "group"
+            if self.rows.groups is not None:
+                count = len(np.unique(self.rows.groups[self.codes == code]))
+                unit = "distinct row" if self.groups is None else "group"
             if count < n_folds:
                 raise ValueError(
                     f"The class {label!r} has {count} {unit}{'s' * (count != 1)}, too few for "
@@ -109,7 +136,7 @@ class Data:
                     + (f"Use at most {count} folds." if count > 1 else "It cannot be tested.")
                 )
 
-    def _check_fold(self, fold: Fold, name: str) -> None:
+    def _check_classes(self, fold: Fold, name: str) -> None:
         for side, rows in zip(("training", "test"), fold, strict=True):
             found = np.bincount(self.codes[rows], minlength=len(self.classes))
             if not found.all():
@@ -118,6 +145,8 @@ class Data:
                     f"{name} has no {side} row of the class {label!r}, which has {count} rows. "
                     "Use fewer folds, or a stratified splitter."
                 )
+
+    def _check_apart(self, fold: Fold, name: str) -> None:
         unit, members = ("row", np.arange(len(self.codes)))
         if self.groups is not None:
             unit, members = "group", self.groups

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from fastmcs._utils.parameters import check_choice
 from fastmcs.evaluation.baselines import BASELINES
-from fastmcs.evaluation.scoring import LOWER_IS_BETTER, METRICS
+from fastmcs.evaluation.scoring import LOWER_IS_BETTER, title_of
 from fastmcs_kernels.runtime.jit import Array
 
 _CONFIDENCE = 0.95
@@ -28,6 +28,17 @@ def records_frame(records: list[dict[str, Any]], backend: Any) -> Any:
     return nw.from_dict(columns, backend=backend).to_native()
 
 
+class Predictions(NamedTuple):
+    """What the classifiers said of one class, on the test rows of all folds."""
+
+    label: Any
+    #: (rows,): whether each is of that class.
+    truth: Array
+    #: (classifiers, methods, rows): its probability, or else its score. NaN where a method failed.
+    risks: Array
+    weights: Array | None
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """What `compare` found on one data set. Print it, or call `to_frame`.
@@ -36,7 +47,8 @@ class Comparison:
     ----------
     classifiers, methods : tuple of str
     scores : dict of arrays of shape (n_classifiers, n_methods, n_folds)
-        By measure: "g_mean", "f1", "roc_auc", "average_precision", "brier" and "seconds".
+        By measure: "g_mean", "f1", "roc_auc", "average_precision", "brier" and "seconds"; and a
+        scorer's name, or "score" if it was given as an object.
     metric : str
         The measure that ranks the methods.
     counts : dict
@@ -49,6 +61,12 @@ class Comparison:
         The columns that the classifiers did not see, with their roles.
     failures : dict
         The first error of each (classifier, method) that failed on a fold. Its means are NaN.
+    duplicates : int
+        The rows that are copies of earlier ones, and were kept on their side of each split.
+    calls : dict
+        For each (classifier, method), what to write to use it.
+    predictions : Predictions
+        The rarest class's `label`, and the test rows' `truth`, `risks` and `weights`.
     """
 
     classifiers: tuple[str, ...]
@@ -60,6 +78,9 @@ class Comparison:
     seed: int
     left_out: dict[Any, str] = field(default_factory=dict)
     failures: dict[tuple[str, str], str] = field(default_factory=dict)
+    duplicates: int = 0
+    calls: dict[tuple[str, str], str] = field(default_factory=dict)
+    predictions: Predictions | None = None
 
     @property
     def n_folds(self) -> int:
@@ -67,7 +88,7 @@ class Comparison:
         return int(self.scores[self.metric].shape[-1])
 
     def _folds(self, metric: str | None) -> Array:
-        check_choice("metric", metric, (*METRICS, None))
+        check_choice("metric", metric, (*self.scores, None))
         return self.scores[metric or self.metric]
 
     def mean(self, metric: str | None = None) -> Array:
@@ -102,13 +123,13 @@ class Comparison:
         """The classifier and the method with the best mean."""
         merit = self.merit(metric)
         if np.isinf(merit).all():
-            raise ValueError(f"No classifier has a {METRICS[metric or self.metric]} score.")
+            raise ValueError(f"No classifier has a {title_of(metric or self.metric)} score.")
         classifier, method = divmod(int(merit.argmax()), len(self.methods))
         return self.classifiers[classifier], self.methods[method]
 
     def _verdict(self, row: int) -> str:
         """The best sampler against the best of the methods that add no rows."""
-        merit, title = self.merit()[row], METRICS[self.metric]
+        merit, title = self.merit()[row], title_of(self.metric)
         order = [int(at) for at in np.argsort(-merit, kind="stable") if np.isfinite(merit[at])]
         if len(order) < 2:
             return f"There are no {title} scores to compare."
@@ -122,15 +143,19 @@ class Comparison:
         if opposite and lead > noise:
             advice = "Do not resample. " if plain[first] else "Resample. "
         judged = f"{'beyond' if lead > noise else 'within'} the folds' noise (±{noise:.3f})"
+        # Without a clear gain, the simpler method will do.
+        advised = second if opposite and plain[second] and not lead > noise else first
+        call = self.calls.get((self.classifiers[row], self.methods[advised]), self.methods[advised])
         return (
             f"{advice}The lead of {self.methods[first]} over {self.methods[second]} is {lead:.3f} "
             f"in {title},\n{judged if self.n_folds > 1 else 'which one fold cannot judge'}."
+            f"\nUse {call}"
         )
 
     def to_records(self, folds: bool = False) -> list[dict[str, Any]]:
         """The rows of `to_frame`, as dicts."""
         columns, close = {}, self.within_noise()
-        for metric in METRICS:
+        for metric in self.scores:
             columns[metric] = self.scores[metric] if folds else self.mean(metric)
             if not folds:
                 columns[f"{metric}_std"] = self.spread(metric)
@@ -173,10 +198,16 @@ class Comparison:
         if self.left_out:
             columns = ", ".join(f"{name!r} ({role})" for name, role in self.left_out.items())
             lines.append(f"Not given to the classifiers: {columns}.")
+        if self.duplicates:
+            lines.append(
+                f"Exact duplicates, each kept on its original's side: {self.duplicates:,}."
+            )
         for row, classifier in enumerate(self.classifiers):
-            cells = list(zip(self.methods, *(self._cells(row, m) for m in METRICS), strict=True))
+            cells = list(
+                zip(self.methods, *(self._cells(row, m) for m in self.scores), strict=True)
+            )
             ranked = [cells[at] for at in np.argsort(-self.merit()[row], kind="stable")]
-            lines += ["", *text_table([(classifier, *METRICS.values()), *ranked])]
+            lines += ["", *text_table([(classifier, *map(title_of, self.scores)), *ranked])]
             lines += [
                 f"{method} failed: {error}"
                 for (failed, method), error in self.failures.items()

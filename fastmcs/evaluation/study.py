@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from fastmcs.evaluation.results import Comparison, records_frame, text_table
-from fastmcs.evaluation.scoring import METRICS
+from fastmcs.evaluation.scoring import METRICS, title_of
 from fastmcs_kernels.runtime.jit import Array
 
 
@@ -76,7 +76,7 @@ class Study(Mapping[str, Comparison]):
 
     def __repr__(self) -> str:
         lines = [f"Data sets: {len(self)}. Each cell: mean score, wins, mean rank."]
-        shown = {metric: title for metric, title in METRICS.items() if metric != "seconds"}
+        shown = {key: title_of(key) for key in (*METRICS, self.metric) if key != "seconds"}
         for row, classifier in enumerate(self.classifiers):
             cells = {method: [method] for method in self.methods}
             for metric in shown:

@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import precision_recall_curve
 
-from fastmcs.evaluation.baselines import BASELINES
-from fastmcs.evaluation.results import Comparison
-from fastmcs.evaluation.scoring import LOWER_IS_BETTER, METRICS
+from fastmcs._utils.parameters import check_choice
+from fastmcs.evaluation.baselines import BASELINES, TUNED_THRESHOLD
+from fastmcs.evaluation.results import Comparison, Predictions
+from fastmcs.evaluation.scoring import LOWER_IS_BETTER, title_of
 from fastmcs.evaluation.study import Study
 from fastmcs.plot._drawing import (
     GREY,
@@ -15,6 +17,8 @@ from fastmcs.plot._drawing import (
     given_or_new,
     legend,
 )
+
+_BINS = 10
 
 
 def _check_result(result: Any, kind: type, hint: str) -> None:
@@ -64,7 +68,7 @@ def comparison(result: Comparison, metric: str | None = None, *, ax: Any = None)
     ax.grid(axis="x", alpha=0.3)
     better = "lower" if metric in LOWER_IS_BETTER else "higher"
     ax.set_xlabel(
-        f"{METRICS[metric]} ({better} is better), "
+        f"{title_of(metric)} ({better} is better), "
         f"mean ± standard deviation of {result.n_folds} folds"
     )
     legend(ax, entries)
@@ -105,7 +109,127 @@ def wins(study: Study, metric: str | None = None, *, ax: Any = None) -> Any:
     ax.bar_label(entries[-1][0], labels, padding=4, fontsize="small")
     ax.set_yticks(heights, methods, **PLAIN)
     ax.set(ylim=(len(methods) - 0.5, -0.5), xlim=(0, 1.3 * max(total.max(), 1)))
-    title = METRICS[metric or study.metric]
+    title = title_of(metric or study.metric)
     ax.set_xlabel(f"Wins by {title} on {len(study)} data sets (ties are shared)")
+    legend(ax, entries)
+    return ax
+
+
+def _curves(result: Comparison, classifier: str | None) -> tuple[int, Predictions, list[Any]]:
+    """A classifier's position, the predictions, and each method that has any with its style."""
+    _check_result(result, Comparison, "Pass what compare returns for one data set.")
+    classifier = result.best()[0] if classifier is None else classifier
+    check_choice("classifier", classifier, result.classifiers)
+    if (found := result.predictions) is None:
+        raise ValueError("This comparison holds no predictions.")
+    row = result.classifiers.index(classifier)
+    # A tuned threshold changes no score.
+    shown = [
+        m
+        for m, r in zip(result.methods, found.risks[row], strict=True)
+        if m != TUNED_THRESHOLD and np.isfinite(r).all()
+    ]
+    return (
+        row,
+        found,
+        [
+            (
+                method,
+                found.risks[row, result.methods.index(method)],
+                {"color": colour(at), "ls": "--" if method in BASELINES else "-"},
+            )
+            for at, method in enumerate(shown)
+        ],
+    )
+
+
+def precision_recall(result: Comparison, classifier: str | None = None, *, ax: Any = None) -> Any:
+    """Each method's precision against its recall of the rarest class, over all folds' test rows.
+
+    Parameters
+    ----------
+    result : Comparison
+    classifier : str or None, default=None
+        One of `result.classifiers`. By default the one with the best score.
+    ax : matplotlib Axes or None, default=None
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> import fastmcs
+    >>> X, y = make_classification(200, weights=[0.9], random_state=0)
+    >>> result = fastmcs.compare(X, y, fastmcs.SMOTE(), GaussianNB(), verbose=False)
+    >>> fastmcs.plot.precision_recall(result).get_xlabel()
+    'recall of class 1'
+    """
+    row, (label, truth, _, weights), curves = _curves(result, classifier)
+    ax, entries = given_or_new(ax, 4.4), []
+    for method, risks, style in curves:
+        precision, recall, _ = precision_recall_curve(
+            truth, risks, sample_weight=weights, drop_intermediate=True
+        )
+        entries.append(
+            (
+                ax.plot(recall[:-1], precision[:-1], drawstyle="steps-post", lw=1.2, **style)[0],
+                method,
+            )
+        )
+    entries.append((ax.axhline(np.average(truth, weights=weights), color=GREY, ls=":"), "chance"))
+    ax.set(xlim=(0, 1), ylim=(0, 1.02), ylabel="precision")
+    ax.set_xlabel(f"recall of class {label}", **PLAIN)
+    ax.set_title(result.classifiers[row], **PLAIN)
+    legend(ax, entries)
+    return ax
+
+
+def reliability(result: Comparison, classifier: str | None = None, *, ax: Any = None) -> Any:
+    """The rarest class's share against its predicted probability, in ten bins of test rows.
+
+    True probabilities lie on the diagonal. Each bin holds a tenth of the predicted probability, so
+    that the few rows at high risk show.
+
+    Parameters
+    ----------
+    result : Comparison
+    classifier : str or None, default=None
+        One of `result.classifiers`. By default the one with the best score.
+    ax : matplotlib Axes or None, default=None
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> import fastmcs
+    >>> X, y = make_classification(200, weights=[0.9], random_state=0)
+    >>> result = fastmcs.compare(X, y, fastmcs.SMOTE(), GaussianNB(), verbose=False)
+    >>> fastmcs.plot.reliability(result).get_ylabel()
+    'share of class 1'
+    """
+    row, (label, truth, _, weights), curves = _curves(result, classifier)
+    if np.isnan(result.mean("brier")[row]).all():
+        raise ValueError(f"The classifier {result.classifiers[row]!r} gives no probabilities.")
+    ax, entries = given_or_new(ax, 4.4), []
+    weights = np.ones(len(truth)) if weights is None else weights
+    for method, risks, style in curves:
+        if np.isnan(result.mean("brier")[row, result.methods.index(method)]):
+            continue
+        values, at = np.unique(risks, return_inverse=True)
+        mass = np.cumsum(values * np.bincount(at, weights))
+        bins = np.minimum(_BINS * mass / (mass[-1] or 1), _BINS - 1).astype(int)[at]
+        sizes, predicted, found = (np.bincount(bins, weights * x) for x in (1, risks, truth))
+        filled = sizes > 0
+        line = ax.plot(
+            predicted[filled] / sizes[filled],
+            found[filled] / sizes[filled],
+            marker=".",
+            lw=1.2,
+            **style,
+        )
+        entries.append((line[0], method))
+    entries.append((ax.plot([0, 1], [0, 1], color=GREY, ls=":")[0], "true probabilities"))
+    ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="predicted probability")
+    ax.set_ylabel(f"share of class {label}", **PLAIN)
+    ax.set_title(result.classifiers[row], **PLAIN)
     legend(ax, entries)
     return ax

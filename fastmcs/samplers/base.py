@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import InputTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,6 +24,7 @@ from fastmcs._tables.roles import Declarations
 from fastmcs._tables.schema import Schema
 from fastmcs._utils.messages import option
 from fastmcs._utils.parameters import check_flag, resolve_seed
+from fastmcs._utils.pickling import Versioned
 from fastmcs._utils.threads import use_threads
 from fastmcs_kernels.runtime.jit import Array
 
@@ -75,7 +77,7 @@ def samplers_of(sampler: Any) -> Samplers:
     return sampler._samplers()
 
 
-class BaseSampler(OneToOneFeatureMixin, BaseEstimator, ABC):
+class BaseSampler(Versioned, OneToOneFeatureMixin, BaseEstimator, ABC):
     """The calls of a sampler, or of a chain of them."""
 
     @abstractmethod
@@ -92,6 +94,7 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         """Become fitted, with what each of `samplers` returned."""
         self._steps, self._step_names = steps, self._names(samplers)
         self._n_jobs = samplers.n_jobs
+        self._brief: Report | None = None
         self.n_features_in_ = len(schema.names)
         self.__dict__.pop("feature_names_in_", None)
         if schema.named and all(isinstance(name, str) for name in schema.names):
@@ -99,7 +102,16 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, ABC):
 
     def _fitted(self) -> Sequence[Resampling]:
         check_is_fitted(self, "n_features_in_")
+        if self._brief:
+            raise NotFittedError(
+                f"This {type(self).__name__} was fitted inside a classifier, which holds no "
+                "training rows. Fit a clone of it on them."
+            )
         return self._steps
+
+    def _forget_rows(self) -> None:
+        """Hold on to nothing but a report that shows no cell."""
+        self._brief, self._steps = Report(self._step_names, self._steps, brief=True), ()
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the rows to keep, and learn what is needed to draw new ones.
@@ -167,9 +179,9 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, ABC):
     @property
     def report_(self) -> Report:
         """Counts, roles, findings and how close the new rows are; printable, with `to_dict`."""
-        steps = self._fitted()
+        check_is_fitted(self, "n_features_in_")
         with use_threads(self._n_jobs):
-            return Report(self._step_names, steps)
+            return self._brief or Report(self._step_names, self._steps)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

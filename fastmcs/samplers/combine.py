@@ -98,3 +98,8 @@ class Chain(BaseSampler):
         self.samplers_ = list(samplers)
         for sampler, step in zip(samplers, steps, strict=True):
             sampler._adopt(Samplers([sampler]), schema, [step])
+
+    def _forget_rows(self) -> None:
+        super()._forget_rows()
+        for sampler in self.samplers_:
+            sampler._forget_rows()

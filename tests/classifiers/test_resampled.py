@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from imblearn import over_sampling, under_sampling
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import recall_score
+from sklearn.metrics import log_loss, recall_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastmcs import MCSGMM, PDFOS, SMOTE, PSOOFSClassifier, ResampledClassifier, correct_prior
@@ -29,32 +27,6 @@ from tests.samplers.shared import blobs
 def resampled(estimator=None, sampler=None, **options):
     estimator = LogisticRegression() if estimator is None else estimator
     return ResampledClassifier(sampler or SMOTE(random_state=0), estimator, **options)
-
-
-class Spy(ClassifierMixin, BaseEstimator):
-    """Records what its clones are given."""
-
-    fits: ClassVar[list] = []
-    queries: ClassVar[list] = []
-
-    def fit(self, X, y, sample_weight=None):
-        self.classes_ = np.unique(y)
-        self.fits.append((X, y, sample_weight))
-        return self
-
-    def decision_function(self, X):
-        self.queries.append(X)
-        return np.linspace(-1, 1, len(X))
-
-    def predict(self, X):
-        return self.classes_[(self.decision_function(X) > 0).astype(int)]
-
-
-@pytest.fixture
-def spy():
-    Spy.fits.clear()
-    Spy.queries.clear()
-    return Spy()
 
 
 def waived(model):
@@ -154,7 +126,7 @@ def test_weights_reach_the_last_step_of_a_pipeline(spy):
     with sklearn.config_context(enable_metadata_routing=True):
         routed = make_pipeline(spy.set_fit_request(sample_weight=True))
         resampled(routed, cv=2).fit(X, y, sample_weight=1.0 + y)
-    assert [weights.sum() for *_, weights in spy.fits] == [900, 900, 450, 450]
+    assert [weights.sum() for *_, weights in spy.fits] == [900, 450, 450, 900]
 
 
 def test_weights_that_cannot_be_carried_or_used_are_refused():
@@ -203,7 +175,7 @@ def test_groups_stay_together_and_folds_need_not_cover_all_rows(spy):
     groups = np.arange(len(y)) % 6
     X[:, 0] = groups
     resampled(spy, over_sampling.RandomOverSampler(), cv=GroupKFold(3)).fit(X, y, groups=groups)
-    for (train, *_), test in zip(spy.fits[1:], spy.queries, strict=True):
+    for (train, *_), test in zip(spy.fits[:-1], spy.queries, strict=True):
         assert set(train[:, 0]).isdisjoint(test[:, 0])
     assert resampled(cv=TimeSeriesSplit(3)).fit(X, y).calibration_ == "sigmoid"
 
@@ -211,7 +183,7 @@ def test_groups_stay_together_and_folds_need_not_cover_all_rows(spy):
 def test_target_counts_shrink_with_the_folds(spy):
     sampler = under_sampling.RandomUnderSampler(sampling_strategy={0: 280})
     resampled(spy, sampler).fit(*blobs((300, 40)))
-    assert [np.bincount(y).tolist() for _, y, _ in spy.fits] == [[280, 40]] + [[224, 32]] * 5
+    assert [np.bincount(y).tolist() for _, y, _ in spy.fits] == [[224, 32]] * 5 + [[280, 40]]
 
 
 @pytest.mark.parametrize(
@@ -224,6 +196,54 @@ def test_too_few_rows_for_folds_fall_back_on_the_formula(sampler, n_rare):
     assert model.calibration_ == "prior"
     expected = correct_prior(model.estimator_.predict_proba(X), [100, n_rare], 0.5)
     assert_allclose(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("calibration", ["sigmoid", "isotonic"])
+def test_probabilities_never_rank_against_the_decision(calibration):
+    for seed in range(12):
+        X, y = blobs((380, 20), n_columns=8, gap=0, seed=seed)
+        model = resampled(calibration=calibration).fit(X, y)
+        assert (np.diff(model.predict_proba(X)[model.decision_function(X).argsort(), 1]) > 0).all()
+
+
+def test_sorted_rows_calibrate_as_shuffled_ones_do():
+    (X, y), (X_new, y_new) = blobs((950, 50), gap=0.6), blobs((3_800, 200), gap=0.6, seed=1)
+    models = [
+        resampled(KNeighborsClassifier(15)).fit(X[rows], y[rows])
+        for rows in (np.arange(len(y)), X[:, 0].argsort())
+    ]
+    shuffled, ordered = (log_loss(y_new, model.predict_proba(X_new)) for model in models)
+    assert ordered == pytest.approx(shuffled, abs=0.01)
+
+
+def test_scores_of_pairs_of_classes_are_calibrated_by_class():
+    X, y = blobs((300, 60, 40), gap=2.5)
+    pairs, classes = (
+        log_loss(y, resampled(SVC(decision_function_shape=shape)).fit(X, y).predict_proba(X))
+        for shape in ("ovo", "ovr")
+    )
+    assert pairs == pytest.approx(classes, abs=0.02)
+
+
+def test_no_sampler_is_a_baseline_in_a_grid():
+    X, y = blobs()
+    plain = ResampledClassifier(None, LogisticRegression(), calibration="prior").fit(X, y)
+    by_hand = LogisticRegression().fit(X, y)
+    assert_allclose(plain.predict_proba(X), by_hand.predict_proba(X))
+    assert_array_equal(plain.coef_, by_hand.coef_)
+    assert not hasattr(plain, "feature_importances_")
+    search = GridSearchCV(resampled(), {"sampler": [None, SMOTE()]}, scoring="recall", cv=3)
+    assert search.fit(X, y).best_params_["sampler"] is not None
+
+
+def test_the_samplers_report_stays_and_says_how_to_draw():
+    model = resampled(sampler=PDFOS()).fit(*blobs())
+    report = model.sampler_.report_.to_dict()
+    assert report["counts_after"] == {0: 300, 1: 300}
+    assert set(report["roles"].values()) == {"continuous"}
+    assert model.sampler_.bandwidth_[1] > 0
+    with pytest.raises(NotFittedError, match="Fit a clone"):
+        model.sampler_.sample()
 
 
 def test_methods_exist_only_where_they_can_work():

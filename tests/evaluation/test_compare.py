@@ -5,15 +5,23 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 from imblearn import over_sampling
 from imblearn.metrics import geometric_mean_score
 from imblearn.pipeline import make_pipeline
 from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
+from sklearn.model_selection import (
+    KFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    TunedThresholdClassifierCV,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
@@ -21,11 +29,13 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fastmcs
-from fastmcs import MCSGMM, PDFOS, SMOTE
+from fastmcs import MCSGMM, PDFOS, SMOTE, Chain, ResampledEnsemble
 from fastmcs.evaluation.baselines import tune_decisions
+from fastmcs.evaluation.duplicates import find_copies
 from fastmcs.evaluation.scoring import Answers
 
 X, y = make_classification(300, 5, weights=[0.88], class_sep=0.7, random_state=0)
+BY_COLUMN = make_pipeline(make_column_transformer(("passthrough", [0])), GaussianNB())
 MEASURES = ("g_mean", "f1", "roc_auc", "average_precision", "brier")
 
 
@@ -106,11 +116,18 @@ def test_groups_stay_together_also_in_the_threshold_s_folds(monkeypatch):
 
 def test_defaults_and_progress(capsys):
     result = fastmcs.compare(X[:80], y[:80], cv=2)
-    assert result.methods[3:] == ("MCSGMM", "PDFOS", "SMOTE")
-    assert table(result).shape == (5, 2, 6, 2)
+    assert result.methods[3:] == (
+        "MCSGMM",
+        "PDFOS",
+        "SMOTE",
+        "RandomOverSampler",
+        "RandomUnderSampler",
+        "ResampledEnsemble",
+    )
+    assert table(result).shape == (5, 2, 9, 2)
     assert np.isfinite(table(result)).all()
     printed = capsys.readouterr()
-    assert "12/12" in printed.err
+    assert "18/18" in printed.err
     assert not printed.out
 
 
@@ -164,12 +181,115 @@ def test_a_table_of_categories_alone(frame):
     assert compare(frame[["city"]], y, samplers=fastmcs.RandomOverSampler()).mean().min() > 0.99
 
 
-def test_an_id_and_passthrough_columns_do_not_give_the_label_away():
+@pytest.mark.parametrize("preprocessor", ["auto", None, StandardScaler()])
+@pytest.mark.parametrize(
+    "convert", [pd.DataFrame, pl.DataFrame, pa.table, lambda c: np.transpose([*c.values()])]
+)
+def test_an_id_and_passthrough_columns_do_not_give_the_label_away(preprocessor, convert):
     labels = np.sort(y)
-    frame = pd.DataFrame({"id": np.arange(300), "noise": X[::-1, 0], "answer": labels})
-    result = compare(frame, labels, passthrough=["answer"])
+    table = convert({"id": np.arange(300), "noise": X[::-1, 0], "answer": labels})
+    samplers = [SMOTE(), ResampledEnsemble(n_estimators=2)]
+    samplers += [over_sampling.SMOTE()] * (convert is not pl.DataFrame)
+    options = {"preprocessor": preprocessor, "classifiers": LogisticRegression()}
+    result = compare(table, labels, samplers=samplers, passthrough=[2], **options)
     assert result.mean("roc_auc").max() < 0.7
-    assert "'id' (id), 'answer' (passthrough)" in str(result)
+    assert list(result.left_out.values()) == ["id", "passthrough"]
+
+
+class Levels(GaussianNB):
+    """Notes the values of the first column that it is trained on."""
+
+    seen: ClassVar[list] = []
+
+    def fit(self, X, y, sample_weight=None):
+        self.seen.append(len(set(X[:, 0].round(9))))
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.mark.parametrize("preprocessor", [None, StandardScaler()])
+def test_declared_categories_hold_for_our_samplers(preprocessor, monkeypatch):
+    monkeypatch.setattr(Levels, "seen", [])
+    coded = np.c_[np.random.default_rng(0).choice(np.arange(40) ** 2 + 0.5, 300), X]
+    samplers = [MCSGMM(), Chain(SMOTE()), ResampledEnsemble(n_estimators=1)]
+    options = {"samplers": samplers, "classifiers": Levels(), "preprocessor": preprocessor}
+    compare(coded, y, categorical_features=[0], **options)
+    assert max(Levels.seen) <= 40
+    compare(coded, y, **options)
+    assert max(Levels.seen) > 40
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"cv": ShuffleSplit(3, test_size=0.4, random_state=0)}, {"groups": np.arange(900) // 2}],
+)
+def test_duplicates_stay_on_one_side(options):
+    noise, labels = np.random.default_rng(0).normal(size=(450, 5)), np.arange(450) % 5 == 0
+    frame = pd.DataFrame(np.r_[noise, noise]).assign(id=np.arange(900)).rename(columns=str)
+    result = compare(frame, np.r_[labels, labels], classifiers=DecisionTreeClassifier(), **options)
+    assert result.mean("roc_auc").max() < 0.6
+    assert "Exact duplicates, each kept on its original's side: 450." in str(result)
+
+
+def test_rows_that_are_equal_by_chance_are_no_duplicates():
+    rng = np.random.default_rng(0)
+    assert find_copies(rng.integers(0, 3, (2_000, 6)).astype(float)) is None
+    matrix = np.where(rng.random((500, 4)) < 0.1, np.nan, rng.normal(size=(500, 4)))
+    matrix[0], matrix[400:] = [np.nan, 1, 2, 3], matrix[:100]
+    matrix[400] = matrix[0]
+    assert (find_copies(matrix) == np.r_[:400, :100]).mean() > 0.99
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "metric", ["neg_log_loss", metrics.make_scorer(metrics.fbeta_score, beta=2)]
+)
+def test_any_scorer_and_weights_match_cross_validate(metric, routing):
+    cv, weights = StratifiedKFold(3), np.random.default_rng(0).uniform(0.2, 5, 300)
+    classifier, key = (
+        make_pipeline(StandardScaler(), GaussianNB()),
+        metric if isinstance(metric, str) else "score",
+    )
+    with sklearn.config_context(enable_metadata_routing=routing):
+        options = {"classifiers": classifier, "cv": cv, "preprocessor": None, "metric": metric}
+        result = compare(
+            X, y, sample_weight=weights, samplers=[SMOTE(), ResampledEnsemble()], **options
+        )
+        assert np.isfinite(compare(X, y, **options).mean()).all()
+    for fold, (train, test) in enumerate(cv.split(X, y)):
+        model = classifier.fit(X[train], y[train], gaussiannb__sample_weight=weights[train])
+        for name, scorer in {key: metric, "roc_auc": "roc_auc", "f1": "f1"}.items():
+            expected = metrics.get_scorer(scorer)(
+                model, X[test], y[test], sample_weight=weights[test]
+            )
+            assert result.scores[name][0, 0, fold] == pytest.approx(expected)
+    assert key in result.to_frame()
+    assert key in str(result)
+
+
+def test_the_threshold_is_tuned_for_a_scorer_of_decisions():
+    def gain(truth, decisions):
+        return np.mean(decisions * np.where(truth, 100, -1))
+
+    result = compare(
+        X, y, metric=metrics.make_scorer(gain), classifiers=LogisticRegression(), samplers=[]
+    )
+    plain, weighted, tuned = result.mean()[0]
+    assert tuned > weighted > plain
+
+
+def test_each_call_that_a_verdict_can_name_runs():
+    samplers = [SMOTE(k_neighbors=3), ResampledEnsemble(n_estimators=2)]
+    result = compare(X, y, samplers=samplers, classifiers=LogisticRegression(C=2))
+    assert any(f"\nUse {call}\n" in str(result) for call in result.calls.values())
+    names = {
+        "fastmcs": fastmcs,
+        "LogisticRegression": LogisticRegression,
+        "TunedThresholdClassifierCV": TunedThresholdClassifierCV,
+    }
+    plain, *others = (
+        eval(call, names).fit(X, y).predict(X).mean() for call in result.calls.values()
+    )
+    assert min(others) > plain
 
 
 def test_a_preprocessor_takes_what_the_samplers_do_not():
@@ -259,9 +379,18 @@ def test_twins_get_names_of_their_own():
         ((X + np.inf, y), {}, ValueError, "(?i)infinit"),
         ((sparse.csr_array(X), y), {}, TypeError, "sparse"),
         ((X, y), {"passthrough": range(5)}, ValueError, "no column that a classifier can use"),
-        ((X, y), {"metric": "accuracy"}, ValueError, "metric must be one of"),
+        ((X, y), {"metric": "acuracy"}, ValueError, "metric must be one of"),
         ((X, y), {"samplers": SMOTE}, TypeError, "instances with fit_resample"),
         ((X, y), {"samplers": {"class weights": SMOTE()}}, ValueError, "always in the comparison"),
+        ((X, y), {"classifiers": BY_COLUMN}, ValueError, "Pass preprocessor=None"),
+        (
+            (X, y),
+            {"classifiers": KNeighborsClassifier(), "sample_weight": y + 1},
+            TypeError,
+            "takes none",
+        ),
+        ((X, y), {"sample_weight": y[1:]}, ValueError, "one number for each"),
+        ((X, y), {"samplers": ResampledEnsemble(SVC())}, ValueError, "each of the classifiers"),
         ((X, y), {"classifiers": []}, ValueError, "classifiers is empty"),
         ((X, y), {"preprocessor": "scale"}, TypeError, "preprocessor must be"),
         (({"a": X},), {}, TypeError, "dict of data sets"),

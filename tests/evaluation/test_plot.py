@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 
-from fastmcs import MCSGMM, PDFOS, SMOTE, KMeansWLSEClassifier, ParzenDensity, plot
+from fastmcs import MCSGMM, PDFOS, SMOTE, KMeansWLSEClassifier, ParzenDensity, compare, plot
 from fastmcs.evaluation.study import Study
 from tests.evaluation.made import made
 
@@ -161,3 +163,23 @@ def test_comparison_and_wins_show_the_scores():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_curves_of_a_comparison():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(6_000, 2))
+    labels = np.where(rng.random(6_000) < 1 / (1 + np.exp(3 - 1.5 * rows[:, 0])), "$a$", "b")
+    classifiers = {"logistic": LogisticRegression(), "svc": LinearSVC()}
+    result = compare(rows, labels, SMOTE(), classifiers, cv=3, random_state=0, verbose=False)
+    plain, weighted, _, _ = plot.reliability(result, "logistic").lines
+    assert abs(plain.get_xdata() - plain.get_ydata()).max() < 0.1
+    assert (weighted.get_xdata() - weighted.get_ydata()).mean() > 0.2
+    ax = plot.precision_recall(result, "svc")
+    recall, precision = ax.lines[0].get_data()
+    area = -(np.diff(np.r_[recall, 0]) * precision).sum()
+    assert area == pytest.approx(result.mean("average_precision")[1, 0], abs=0.01)
+    assert not ax.xaxis.label.get_parse_math()
+    with pytest.raises(ValueError, match="'svc' gives no probabilities"):
+        plot.reliability(result, "svc")
+    with pytest.raises(ValueError, match="classifier must be one of"):
+        plot.precision_recall(result, "tree")

@@ -16,6 +16,7 @@ def test_a_lead_counts_past_the_corrected_paired_t_interval(factor, clear):
     assert result.within_noise().tolist() == [[False, not clear, False, True]]
     assert ("Resample." if clear else "no clear gain") in str(result)
     assert "SMOTE over class weights" in str(result)
+    assert f"Use {'SMOTE' if clear else 'class weights'}" in str(result)
     assert f"{'beyond' if clear else 'within'} the folds' noise (±{noise:.3f})" in str(result)
 
 

@@ -18,6 +18,7 @@ from fastmcs._utils.parameters import (
     check_weights,
     resolve_seed,
 )
+from fastmcs._utils.pickling import Versioned
 from fastmcs._utils.progress import Advance, progress
 from fastmcs._utils.threads import use_threads
 from fastmcs.classifiers.inputs import class_labels, encode_classes, numeric_rows
@@ -74,7 +75,7 @@ def _fit_slope(scores: Array, codes: Array, weights: Array) -> float:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class RBFClassifier(ClassifierMixin, BaseEstimator, ABC):
+class RBFClassifier(Versioned, ClassifierMixin, BaseEstimator, ABC):
     """A sum of Gaussian nodes for each class against the rest. Subclasses find the nodes."""
 
     random_state: RandomStateLike = None

@@ -1,17 +1,20 @@
 """PDFOS."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastmcs._engine.design import Design
 from fastmcs._engine.growing import GrowingClass, Needs
+from fastmcs._engine.resampling import Resampling
 from fastmcs._engine.space import Space
 from fastmcs._tables.schema import Schema
 from fastmcs._utils.parameters import check_flag
 from fastmcs.density.bandwidth import check_bandwidth, choose_bandwidth
 from fastmcs.density.whitening import triangular, whiten
+from fastmcs.samplers.base import Samplers
 from fastmcs.samplers.over.base import Oversampler
 
 _SINGLE, _DOUBLE = np.finfo(np.float32), np.finfo(np.float64)
@@ -62,10 +65,10 @@ class PDFOS(Oversampler):
     bandwidth: str | float = "lscv"
     preserve_variance: bool = False
 
-    @property
-    def bandwidth_(self) -> dict[object, float]:
-        """Each growing class's sigma."""
-        return {c: p.findings.get("bandwidth", 0.0) for c, p in self._plans().by_class.items()}
+    def _adopt(self, samplers: Samplers, schema: Schema, steps: Sequence[Resampling]) -> None:
+        super()._adopt(samplers, schema, steps)
+        plans = self._plans().by_class
+        self.bandwidth_ = {c: plan.findings.get("bandwidth", 0.0) for c, plan in plans.items()}
 
     def _needs(self, schema: Schema) -> Needs:
         check_bandwidth(self.bandwidth)

@@ -39,7 +39,10 @@ classifiers = {
     "decision tree": DecisionTreeClassifier(min_samples_leaf=5),
 }
 X, y = make_classification(3_000, 10, n_informative=5, weights=[0.96], random_state=0)
-save(plot.comparison(compare(X, y, classifiers=classifiers, random_state=0)), "comparison")
+result = compare(X, y, classifiers=classifiers, random_state=0)
+save(plot.comparison(result), "comparison")
+save(plot.precision_recall(result), "precision_recall")
+save(plot.reliability(result), "reliability")
 
 # Handwritten digits (Alpaydin and Kaynak), from UCI: one digit against the others.
 X, digits = load_digits(return_X_y=True)

@@ -1,10 +1,14 @@
 """Fitting scikit-learn's histogram boosting on resampled or weighted rows."""
 
+import functools
+import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
+from threadpoolctl import ThreadpoolController
 
 from fastmcs._tables import as_table
 from fastmcs.classifiers.columns import replaced
@@ -17,12 +21,24 @@ from fastmcs_kernels.survey.scan import gather
 
 #: Above this many rows it stops early by default.
 _EARLY_STOPPING_ROWS = 10_000
+_SMALL_CELLS = 2**17
 
 
 def is_boosting(model: Any, parameters: dict[str, Any]) -> bool:
     """Whether a model ends in histogram boosting, and its caller gives no validation rows."""
     own_validation = any(name.endswith("X_val") for name in parameters)
     return isinstance(last_step(model)[1], HistGradientBoostingClassifier) and not own_validation
+
+
+@functools.cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def boosting_threads(X: Any) -> AbstractContextManager[Any]:
+    """One thread for a small table: more gain nothing, and on busy cores take 100 times as long."""
+    n_cells = math.prod(getattr(X, "shape", (len(X),)))
+    return _openmp().limit(limits=1) if n_cells < _SMALL_CELLS else nullcontext()
 
 
 def hold_out(model: Any, rows: TrainingRows, seed: int) -> Array | None:
@@ -85,4 +101,5 @@ def fit_boosting(
         parameters |= {"X_val": validation.X, "y_val": validation.y}
         parameters["sample_weight_val"] = weights / weights.mean()
     X = rows.X if rows.weights is None else _binned(rows.X, rows.weights, model.max_bins)
-    model.fit(X, rows.y, **parameters)
+    with boosting_threads(X):
+        model.fit(X, rows.y, **parameters)

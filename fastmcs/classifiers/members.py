@@ -1,6 +1,8 @@
 """One member of the resampled ensemble: its real rows, its synthetic ones, and their weights."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from fastmcs._engine.resampling import keeps_of, position_after
+from fastmcs.classifiers.boosting import boosting_threads, is_boosting
 from fastmcs.classifiers.calibration import raw_scores
 from fastmcs.classifiers.fitting import train
 from fastmcs.classifiers.routing import takes_weights
@@ -54,12 +57,13 @@ def member_probabilities(model: Any, X: Any, stages: Sequence[int] = ()) -> Arra
 
     `stages` are ascending numbers of boosting's iterations.
     """
-    if stages:
+    if not hasattr(model, "predict_proba"):
+        return np.asarray(softmax(raw_scores(model, X), axis=1))[None]
+    with boosting_threads(X) if is_boosting(model, {}) else nullcontext():
+        if not stages:
+            return np.asarray(model.predict_proba(X), np.float64)[None]
         staged = enumerate(islice(model.staged_predict_proba(X), stages[-1]), start=1)
         return np.array([probabilities for at, probabilities in staged if at in stages])
-    if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(X), np.float64)[None]
-    return np.asarray(softmax(raw_scores(model, X), axis=1))[None]
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,10 @@ class Member:
 
     def _resample(self, rows: TrainingRows) -> TrainingRows:
         n_real = len(rows.y)
-        rows = resample_rows(self.sampler, rows)
+        with warnings.catch_warnings():
+            # Copies only weigh a class up, which is wanted here anyway.
+            warnings.filterwarnings("ignore", ".* its new rows are copies")
+            rows = resample_rows(self.sampler, rows)
         if self.sampler is not None:
             n_real = position_after(keeps_of(self.sampler._fitted()), n_real)
         weights = _weights(rows, n_real)

@@ -45,8 +45,10 @@ def fit_with(model: Any, X: Any, y: Any, parameters: dict[str, Any], from_caller
 
     Unless some are `from_caller`, routing is off: nobody can have made requests for our weights.
     """
+    if not parameters:
+        return model.fit(X, y)
     prefix, last = last_step(model)
-    if not (from_caller and parameters and get_config()["enable_metadata_routing"]):
+    if not (from_caller and get_config()["enable_metadata_routing"]):
         named = {name if "__" in name else prefix + name: v for name, v in parameters.items()}
         with config_context(enable_metadata_routing=False):
             return model.fit(X, y, **named)

@@ -60,13 +60,7 @@ def call_for(method: str, sampler: Any, classifier: Any, metric: str) -> str:
             return f"{plain}, with {prefix}sample_weight=compute_sample_weight('balanced', y)"
         return f"{plain}, with each probability divided by its class's size"
     if method == TUNED_THRESHOLD:
-        own = metric in METRICS and metric != "f1"
-        scoring = (
-            "fastmcs.metrics.g_mean_scorer"
-            if own
-            else "metric"
-            if metric == "score"
-            else repr(metric)
-        )
+        scorings = dict.fromkeys(METRICS.keys() - {"f1"}, "fastmcs.metrics.g_mean_scorer")
+        scoring = (scorings | {"score": "metric"}).get(metric, repr(metric))
         return f"TunedThresholdClassifierCV({plain}, scoring={scoring})"
     return plain

@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from fastmcs import SMOTE, Chain, ResampledEnsemble, TomekLinks
 from fastmcs.metrics import g_mean_score
@@ -62,6 +63,7 @@ def test_a_member_takes_at_most_seven_tenths_of_the_majority(spy):
     assert {tuple(np.bincount(labels)) for _, labels, _ in spy.fits} == {(630, 180)}
 
 
+@threadpool_limits.wrap(1, "openmp")
 def test_it_beats_smote_on_a_real_table_and_its_probabilities_beat_no_resampling():
     X, y = tables.load("modeldata/stackoverflow")
     dummies, boosting = tables.encoded(X), HistGradientBoostingClassifier(random_state=0)
@@ -110,7 +112,7 @@ def test_weights_give_the_prevalence_and_zero_drops_a_row(estimator):
     assert_array_equal(padded.predict_proba(X), model.predict_proba(X))
 
 
-@pytest.mark.filterwarnings("ignore:The class .* copies")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("n_rare", [1, 2, 3, 7])
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])
 def test_a_rare_class_of_a_few_rows(estimator, n_rare):

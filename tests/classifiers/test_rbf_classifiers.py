@@ -345,3 +345,18 @@ fastmcs.PSOOFSClassifier(n_iterations=10**10).fit(X, X[:, 0] > 0)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
     assert result.returncode == -signal.SIGINT, result.stderr
+
+
+@pytest.mark.parametrize("kind", [PSOOFSClassifier, LOOAUCClassifier, KMeansWLSEClassifier])
+def test_a_sentinel_in_a_fifth_of_a_column(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3_000, 3))
+    y, unknown = X[:, 0] + 0.5 * X[:, 1] > 1.2, rng.random(3_000) < 0.2
+    X[unknown, 0] = -999
+    scores = kind(random_state=0).fit(X[:1_500], y[:1_500]).decision_function(X)
+    tested = np.arange(3_000) >= 1_500
+    known, coded = (
+        roc_auc_score(y[rows], scores[rows]) for rows in (tested & ~unknown, tested & unknown)
+    )
+    assert known > 0.97
+    assert coded > 0.6

@@ -22,7 +22,7 @@ from fastmcs._utils.pickling import Versioned
 from fastmcs._utils.progress import Advance, progress
 from fastmcs._utils.threads import use_threads
 from fastmcs.classifiers.inputs import class_labels, encode_classes, numeric_rows
-from fastmcs.classifiers.rbf.scaling import Scaling
+from fastmcs.classifiers.rbf.scaling import Scaling, sentinel_bounds
 from fastmcs.classifiers.rbf.selection import CALL_COST, MAX_NODES, Model, Task
 from fastmcs_kernels.rbf.nodes import add_nodes
 from fastmcs_kernels.runtime.jit import Array
@@ -93,6 +93,9 @@ class RBFClassifier(Versioned, ClassifierMixin, BaseEstimator, ABC):
     def _weigh_classes(self, labels: Array, weights: Array) -> Array:
         return weights
 
+    def _clipped(self, rows: Array) -> Array:
+        return rows if np.isinf(self.bounds_).all() else np.asarray(rows.clip(*self.bounds_))
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the nodes and their weights.
 
@@ -118,7 +121,9 @@ class RBFClassifier(Versioned, ClassifierMixin, BaseEstimator, ABC):
             rows, labels, weights = rows[kept], labels[kept], weights[kept]
         classes, codes = encode_classes(labels)
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        weights = weights / weights.max()
+        with use_threads(self.n_jobs):
+            self.bounds_ = sentinel_bounds(rows)
+        rows, weights = self._clipped(rows), weights / weights.max()
         weights /= weights.mean()
 
         targets = [1] if len(classes) == 2 else range(len(classes))
@@ -150,7 +155,7 @@ class RBFClassifier(Versioned, ClassifierMixin, BaseEstimator, ABC):
         parts = []
         with use_threads(self.n_jobs):
             for start in range(0, len(rows), step):
-                batch = np.ascontiguousarray(rows[start : start + step], dtype=np.float64)
+                batch = np.ascontiguousarray(self._clipped(rows[start : start + step]), np.float64)
                 parts.append(np.repeat(self.intercept_[:, None], len(batch), axis=1))
                 add_nodes(batch, self.centers_, sharpness, self.weights_, self._outputs, parts[-1])
         return np.hstack(parts)

@@ -41,8 +41,8 @@ class KMeansWLSEClassifier(RBFClassifier):
 
     Attributes
     ----------
-    classes_, n_nodes_, centers_, widths_, weights_, node_classes_, intercept_, loo_errors_, slope_
-        As in `PSOOFSClassifier`.
+    classes_, n_nodes_, centers_, widths_, weights_, node_classes_, intercept_, bounds_, slope_
+        As in `PSOOFSClassifier`, and so is `loo_errors_`.
 
     Examples
     --------

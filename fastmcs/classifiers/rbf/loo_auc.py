@@ -46,7 +46,7 @@ class LOOAUCClassifier(RBFClassifier):
 
     Attributes
     ----------
-    classes_, n_nodes_, centers_, widths_, weights_, node_classes_, intercept_, slope_
+    classes_, n_nodes_, centers_, widths_, weights_, node_classes_, intercept_, bounds_, slope_
         As in `PSOOFSClassifier`.
     loo_errors_ : ndarray of shape (n_nodes_,)
         One less the leave-one-out AUC, after each node. It is not a test score.

@@ -126,6 +126,9 @@ class PSOOFSClassifier(RBFClassifier):
         The weighted leave-one-out misclassification of the node's class against the rest, once
         that node was added. It is not a test score: the nodes were chosen with these rows, and
         synthetic rows stay in when their parents are left out.
+    bounds_ : ndarray of shape (2, n_features)
+        Where each column is clipped first. They are infinite but beside a code such as -999, which
+        moves to a quarter of the other values' range beyond them.
     slope_ : float
         What `predict_proba` multiplies the scores by, fitted on the leave-one-out scores.
     n_features_in_ : int

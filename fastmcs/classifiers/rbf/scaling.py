@@ -6,9 +6,12 @@ from typing import Self
 import numpy as np
 
 from fastmcs_kernels.rbf.nodes import STRIP, pack_strips
+from fastmcs_kernels.runtime.cells import matrix_cells
 from fastmcs_kernels.runtime.jit import Array
 from fastmcs_kernels.runtime.random import uniforms
 from fastmcs_kernels.runtime.simd import aligned_zeros
+from fastmcs_kernels.survey import tally
+from fastmcs_kernels.survey.scan import tally_columns
 
 _SAMPLE, _LEAST_PER_CLASS = 2_000, 200
 _TAIL = 0.025
@@ -102,6 +105,19 @@ class Scaling:
         return self.origin + centre * unit, np.where(
             varies, np.exp(stretches + size) * unit, np.inf
         )
+
+
+def sentinel_bounds(rows: Array) -> Array:
+    """(2, columns): where to clip, so that a code such as -999 lies just outside the other values.
+
+    Left where it is, it would flatten its column, or put its rows out of every node's reach.
+    """
+    described = np.empty((8, rows.shape[1]))
+    tally.describe(tally_columns(matrix_cells(rows), len(rows)), True, described)
+    valid = described[tally.VALID_LOW : tally.VALID_HIGH + 1]
+    sides = np.array([[-1.0], [1.0]])
+    has_sentinel = valid != described[tally.LOW : tally.HIGH + 1]
+    return np.where(has_sentinel, valid + sides * (valid[1] / 4 - valid[0] / 4), sides * np.inf)
 
 
 def round_nodes(centres: Array, width: float) -> Array:

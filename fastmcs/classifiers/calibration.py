@@ -17,9 +17,9 @@ _SOFTENING = 1e-3
 _LEAST_SLOPE = 0.01
 
 
-def log_scores(probabilities: Array) -> Array:
+def log_scores(probabilities: Array, softening: float = _SOFTENING) -> Array:
     """Probabilities as `raw_scores`."""
-    return np.asarray(np.log(probabilities + _SOFTENING))
+    return np.asarray(np.log(probabilities + softening))
 
 
 def raw_scores(estimator: Any, X: Any) -> Array:

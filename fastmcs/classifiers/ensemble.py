@@ -38,8 +38,10 @@ from fastmcs_kernels.runtime.jit import Array
 _LEAST_FOLDS = 5
 #: The numbers of iterations that the default estimator can be cut to.
 _STAGES = (15, 22, 33, 50, 70, 100)
-#: The most rows of each class that a member is tested on.
-_MOST_TESTED = 4_000
+#: The most rows of each class that a member's stages are scored on, and that calibration takes.
+_MOST_TESTED, _MOST_CALIBRATED = 1_500, 15_000
+#: For `log_scores`. Members that vote with one voice, such as single trees, need a large one.
+_SOFTENINGS = (1e-3, 0.03, 0.3)
 #: A rarer level is not worth a split, and saving it could give a row away.
 _LEAST_ROWS_OF_LEVEL, _MOST_LEVELS = 10, 254
 
@@ -190,7 +192,9 @@ class ResampledEnsemble(Wrapper):
         estimator = self._default_estimator(rows) if self.estimator is None else self.estimator
         stages = _STAGES if self.estimator is None else ()
         folds = fold_numbers(codes, max(n_members, _LEAST_FOLDS), rows.groups, seed)
-        rng, tested = np.random.default_rng([seed, 1]), []
+        rng = np.random.default_rng([seed, 1])
+        #: For each member, the rows that it trains on, and those that its stages are scored on.
+        used, tested = list[Array](), list[Array]()
 
         def tasks() -> Iterator[Any]:
             for number in range(n_members):
@@ -198,7 +202,7 @@ class ResampledEnsemble(Wrapper):
                 # A member needs two rows of a class to draw from.
                 outside &= (np.bincount(codes[~outside], minlength=len(classes)) >= 2)[codes]
                 tested.append(some_of_each(codes, outside, _MOST_TESTED, rng))
-                own = rows.take(pick_rows(codes, outside, RATIOS[number % len(RATIOS)], rng))
+                used.append(pick_rows(codes, outside, RATIOS[number % len(RATIOS)], rng))
                 own_seed, sampler = int(rng.integers(2**31)), samplers[number % len(samplers)]
                 member = Member(
                     seeded(estimator, own_seed, every=True),
@@ -208,33 +212,63 @@ class ResampledEnsemble(Wrapper):
                     stages,
                     own_seed,
                 )
-                yield delayed(member.fit)(
-                    own, take_rows(rows.X, tested[-1]) if outside.any() else None
-                )
+                X_tested = take_rows(rows.X, tested[-1]) if stages and len(tested[-1]) else None
+                yield delayed(member.fit)(rows.take(used[-1]), X_tested)
 
-        models, found = [], [np.empty((len(stages) or 1, 0, len(classes)))]
+        models, staged = [], [np.empty((len(stages), 0, len(classes)))]
         with progress(
             check_flag("verbose", self.verbose), "ensemble", n_members, "members"
         ) as advance:
             for model, probabilities in Parallel(self.n_jobs, return_as="generator")(tasks()):
                 models.append(model)
-                found += [] if probabilities is None else [probabilities]
+                staged += [] if probabilities is None else [probabilities]
                 advance(1)
-        fits = _calibrators(np.hstack(found), np.concatenate(tested), codes, rows.weights)
-        # An average overfits later than one member does, so it goes a stage further.
-        best = min(int(np.argmin([fit.loss for fit in fits])) + 1, len(fits) - 1)
-        self._calibrator, self.n_trees_ = fits[best], stages[best] if stages else None
-        self.classes_, self.estimators_ = classes, models
+        self.classes_, self.estimators_, self.n_trees_ = classes, models, None
+        if stages:
+            at = np.concatenate(tested)
+            fits = [
+                _calibrator(log_scores(own), at, codes, rows.weights) for own in np.hstack(staged)
+            ]
+            # An average overfits later than one member does, so it goes a stage further.
+            best = int(np.argmin([fit.loss for fit in fits[::-1]]))
+            self.n_trees_ = stages[::-1][max(best - 1, 0)]
+        self._calibrate(rows, codes, used, rng)
         return self
+
+    def _probabilities(self, model: Any, X: Any) -> Array:
+        stages = () if self.n_trees_ in (None, _STAGES[-1]) else [self.n_trees_ or 0]
+        return np.asarray(member_probabilities(model, X, stages)[0])
+
+    def _calibrate(
+        self, rows: TrainingRows, codes: Array, used: list[Array], rng: np.random.Generator
+    ) -> None:
+        """On each row's mean over the members that saw neither it nor its group.
+
+        One member's probabilities are noisier than the mean, and would give too flat a curve.
+        """
+        sample = some_of_each(codes, np.ones(len(codes), bool), _MOST_CALIBRATED, rng)
+        units = np.arange(len(codes)) if rows.groups is None else rows.groups
+        sums = np.zeros((len(sample), len(self.classes_)))
+        for model, own in zip(self.estimators_, used, strict=True):
+            if len(unseen := np.flatnonzero(~np.isin(units[sample], units[own]))):
+                sums[unseen] += self._probabilities(
+                    model, self._encode(take_rows(rows.X, sample[unseen]))
+                )
+        known = sums.any(axis=1)
+        means = sums[known] / sums[known].sum(axis=1, keepdims=True)
+        fits = {
+            softening: _calibrator(log_scores(means, softening), sample[known], codes, rows.weights)
+            for softening in _SOFTENINGS
+        }
+        self._softening, self._calibrator = min(fits.items(), key=lambda pair: pair[1].loss)
 
     def _mean(self, X: Any) -> Array:
         """(rows, classes): the mean of the members' probabilities."""
-        check_is_fitted(self, "estimators_")
+        check_is_fitted(self, "_calibrator")
         as_table(X)  # Refuses what is not a table, before its columns are compared.
         validate_data(self, X, skip_check_array=True, reset=False)
         X = self._encode(X)
-        stages = () if self.n_trees_ in (None, _STAGES[-1]) else (self.n_trees_,)
-        total = sum(member_probabilities(model, X, stages)[0] for model in self.estimators_)
+        total = sum(self._probabilities(model, X) for model in self.estimators_)
         return np.asarray(total) / len(self.estimators_)
 
     def predict(self, X: Any) -> Array:
@@ -255,7 +289,7 @@ class ResampledEnsemble(Wrapper):
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class at the real prevalence, of shape (n_samples, n_classes)."""
-        scores = log_scores(self._mean(X))
+        scores = log_scores(self._mean(X), self._softening)
         return self._calibrator.predict_proba(scores)
 
     @property
@@ -269,15 +303,12 @@ class ResampledEnsemble(Wrapper):
         return np.asarray(np.mean([each.feature_importances_ for each in self.estimators_], axis=0))
 
 
-def _calibrators(
-    staged: Array, tested: Array, codes: Array, weights: Array | None
-) -> list[Softmax]:
-    """One for each stage, from the `tested` rows; or by Bayes' rule if a class has none."""
+def _calibrator(scores: Array, tested: Array, codes: Array, weights: Array | None) -> Softmax:
+    """From the scores of the `tested` rows, or by Bayes' rule if a class has none."""
     totals = np.bincount(codes, weights)
     own = np.ones(len(tested)) if weights is None else weights[tested]
     seen = np.bincount(codes[tested], own, len(totals))
     if not seen.all():
-        return [Softmax(1.0, np.log(totals), -at) for at in range(len(staged))]
+        return Softmax(1.0, np.log(totals), 0.0)
     # The rows that were tested need not have the classes' shares.
-    own *= (totals / seen)[codes[tested]]
-    return [Softmax.fit(log_scores(stage), codes[tested], own) for stage in staged]
+    return Softmax.fit(scores, codes[tested], own * (totals / seen)[codes[tested]])

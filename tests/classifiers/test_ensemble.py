@@ -45,7 +45,8 @@ def test_each_member_follows_the_recipe(spy):
     X, y = blobs((5_000, 100))
     ensemble(spy).fit(X, y)
     real, left_out = set(X[:, 0]), np.concatenate(spy.queries)[:, 0]
-    assert sorted(left_out) == sorted(real)
+    assert set(left_out) == real
+    assert np.isin(left_out, X[y == 1, 0]).sum() == 100
     for number, ((rows, labels, weights), tested) in enumerate(
         zip(spy.fits, spy.queries, strict=True)
     ):
@@ -56,6 +57,14 @@ def test_each_member_follows_the_recipe(spy):
         share = weights[: n_majority + 90][labels[: n_majority + 90] == 1].sum() / (len(labels) / 2)
         assert share == pytest.approx(1 if number % 3 == 1 else 0.5)
         assert real.issuperset(rows[: n_majority + 90, 0])
+
+
+def test_trees_that_agree_give_a_higher_risk_than_one_tree_could():
+    (X, y), (X_new, y_new) = blobs((3_800, 200), gap=1.2), blobs((19_000, 1_000), gap=1.2, seed=1)
+    model = ensemble(DecisionTreeClassifier()).fit(X, y)
+    precision = np.mean([y_new[tree.predict(X_new) == 1].mean() for tree in model.estimators_])
+    risks = model.predict_proba(X_new)[:, 1]
+    assert 1.3 * precision < risks.max() < y_new[risks == risks.max()].mean() + 0.1
 
 
 def test_a_member_takes_at_most_seven_tenths_of_the_majority(spy):

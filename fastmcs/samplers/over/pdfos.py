@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from fastmcs._engine.design import Design
 from fastmcs._engine.growing import GrowingClass, Needs
@@ -65,10 +66,16 @@ class PDFOS(Oversampler):
     bandwidth: str | float = "lscv"
     preserve_variance: bool = False
 
+    @property
+    def bandwidth_(self) -> dict[object, float]:
+        """Each growing class's sigma."""
+        check_is_fitted(self, "_bandwidths")
+        return self._bandwidths
+
     def _adopt(self, samplers: Samplers, schema: Schema, steps: Sequence[Resampling]) -> None:
         super()._adopt(samplers, schema, steps)
         plans = self._plans().by_class
-        self.bandwidth_ = {c: plan.findings.get("bandwidth", 0.0) for c, plan in plans.items()}
+        self._bandwidths = {c: plan.findings.get("bandwidth", 0.0) for c, plan in plans.items()}
 
     def _needs(self, schema: Schema) -> Needs:
         check_bandwidth(self.bandwidth)
